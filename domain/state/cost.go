@@ -1,0 +1,36 @@
+package state
+
+import "chassis/domain"
+
+// Cost is what a run is known to have spent.
+type Cost struct {
+	// USD is null when dispatches have finished and none of them reported a cost.
+	USD    *domain.Money `json:"usd"`
+	Tokens int64         `json:"tokens"`
+	// Unknown counts the dispatches whose cost USD leaves out.
+	Unknown    int  `json:"unknown_dispatches"`
+	Equivalent bool `json:"api_equivalent"`
+}
+
+func (s Spent) cost() Cost {
+	cost := Cost{Tokens: s.Tokens, Unknown: s.Unpriced, Equivalent: s.Equivalent}
+	if s.Priced > 0 || s.Unpriced == 0 {
+		cost.USD = new(s.Cost)
+	}
+	return cost
+}
+
+// String says the cost without ever passing the unknown off as zero.
+func (c Cost) String() string {
+	if c.USD == nil {
+		return "unknown"
+	}
+	text := c.USD.String()
+	if c.Unknown > 0 {
+		text = "at least " + text
+	}
+	if c.Equivalent {
+		text += " (API equivalent)"
+	}
+	return text
+}
