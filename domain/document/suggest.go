@@ -13,7 +13,7 @@ func Quote(text string) string { return strconv.Quote(domain.Clip(text, 80)) }
 
 // Suggest returns a sentence that offers the nearest valid name, or else all of them.
 func Suggest(name string, valid []string) string {
-	if near := nearest(name, valid); near != "" {
+	if near := Nearest(name, valid); near != "" {
 		return fmt.Sprintf("Did you mean %s?", Quote(near))
 	}
 	if len(valid) == 0 {
@@ -35,7 +35,8 @@ func Either(names []string) string {
 	return strings.Join(names[:last], ", ") + " or " + names[last]
 }
 
-func nearest(name string, valid []string) string {
+// Nearest returns the valid name that name is likely a slip for, or "".
+func Nearest(name string, valid []string) string {
 	if len(name) > 100 {
 		return ""
 	}
@@ -52,6 +53,12 @@ func nearest(name string, valid []string) string {
 		}
 	}
 	return best
+}
+
+// Slip reports whether name is meant, but for one letter at most after the first.
+func Slip(name, meant string) bool {
+	name = strings.ToLower(name)
+	return name != "" && name[0] == meant[0] && distance(name, meant) <= 1
 }
 
 // distance counts the insertions, deletions, changes and swaps between two names.

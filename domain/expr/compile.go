@@ -113,8 +113,8 @@ func (e *Env) refuseCheck(env *cel.Env, issues *cel.Issues) *domain.Refusal {
 	name, _, _ := strings.Cut(rest, "'")
 	refusal := invalid("The expression uses %s, which is no variable or function.", document.Quote(name))
 	functions := slices.DeleteFunc(slices.Sorted(maps.Keys(env.Functions())), func(f string) bool { return f[0] < 'a' })
-	if near := document.Suggest(name, slices.Concat(variables, functions)); strings.HasSuffix(near, "?") {
-		return refusal.Then("%s", near)
+	if near := document.Nearest(name, slices.Concat(variables, functions)); near != "" {
+		return refusal.Then("Did you mean %q?", near)
 	}
 	return refusal.Then("Put text in quotes, or start from %s.", document.Either(variables))
 }

@@ -1,0 +1,93 @@
+package profile
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"chassis/domain/expr"
+)
+
+const combineAction = "combine"
+
+// action is what a profile must know about a built-in action.
+type action struct {
+	outcomes []string
+	with     map[string]shape
+	required []string
+	// writes says that it changes the head or the memory, so it cannot be watched.
+	writes bool
+}
+
+var (
+	verdicts   = []string{Passed, Failed}
+	limitShape = wholeShape(0, math.MaxInt64)
+)
+
+// actions needs one row for each action that the runner performs.
+var actions = map[string]action{
+	combineAction: {outcomes: []string{"combined", "conflict"}, with: map[string]shape{"from": filledShape}, writes: true},
+	"citations":   {outcomes: verdicts, with: map[string]shape{"citations": {want: expr.List}}, required: []string{"citations"}},
+	"recall":      {outcomes: []string{"found", "missing"}, with: map[string]shape{"key": filledShape}, required: []string{"key"}},
+	"remember": {
+		outcomes: []string{"done"}, with: map[string]shape{"key": filledShape, "value": anyShape},
+		required: []string{"key", "value"}, writes: true,
+	},
+	"regex_safety": {outcomes: verdicts, with: map[string]shape{"patterns": textsShape}, required: []string{"patterns"}},
+	"capacity": {
+		outcomes: verdicts,
+		with:     map[string]shape{"paths": patternsShape, "max_files": limitShape, "max_bytes": limitShape, "max_file_bytes": limitShape},
+	},
+	"semver": {
+		outcomes: verdicts, with: map[string]shape{"version": filledShape, "constraint": filledShape},
+		required: []string{"version", "constraint"},
+	},
+	"structure": {
+		outcomes: verdicts, with: map[string]shape{"paths": patternsShape, "symbols": {want: expr.List | expr.Map}},
+		required: []string{"paths"},
+	},
+}
+
+// ActionNames lists the actions that use may name, sorted.
+func ActionNames() []string { return slices.Sorted(maps.Keys(actions)) }
+
+func (p *parser) use(d *draft, scope expr.Scope) *Use {
+	named, with := d.fields.Get("use"), d.fields.Get("with")
+	use := &Use{Action: p.Choice(named, "use", ActionNames())}
+	chosen, known := actions[use.Action]
+	if with == nil {
+		with = &node{File: named.File, Line: named.Line, Column: named.Column}
+	}
+	use.With = p.value(with, "with", scope, shape{want: expr.Map, keys: chosen.with, required: chosen.required})
+	if known && use.Action == combineAction {
+		use.From = p.combined(d, with)
+	}
+	return use
+}
+
+// combined returns the list whose items a combine stage combines, or "" when it merges its own item.
+func (p *parser) combined(d *draft, with *node) string {
+	from := with.Get("from")
+	if with.Get("expr") != nil || from.Get("expr") != nil {
+		p.Problem(with, "What combine combines cannot be an expression.").Then("Write with: {from: ID}, where ID is a list.")
+		return ""
+	}
+	var lists []string
+	nearest := ""
+	for i, sibling := range d.level.drafts {
+		if sibling.isList && !d.isList {
+			lists = append(lists, sibling.stage.ID)
+			if i < d.stage.Index {
+				nearest = sibling.stage.ID
+			}
+		}
+	}
+	if from != nil {
+		return p.Choice(from, "from, which names a list beside this stage,", lists)
+	}
+	if nearest == "" && d.level.parent == nil && !d.isList {
+		p.Problem(d.fields.Get("use"), "There is nothing to combine: no list comes before this stage, and it is not inside one.").
+			Then("Put it after a stage with for_each, or among that stage's nested stages.")
+	}
+	return nearest
+}
