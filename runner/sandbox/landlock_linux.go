@@ -116,12 +116,12 @@ func (r ruleset) grant(path string, level access, rights uint64) error {
 func (r ruleset) add(path string, rights uint64) error {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil //nolint:nilerr // what has gone or is out of reach stays closed
+		return nil // what has gone or is out of reach stays closed
 	}
 	defer unix.Close(fd)
 	var stat unix.Stat_t
 	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT == unix.S_IFLNK {
-		return nil //nolint:nilerr // as above; a link is judged by its target
+		return nil // a link is judged by its target
 	}
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		rights &= fileRights

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// Argument, as a process's only argument, makes it a supervisor.
+// Argument makes a supervisor of a process that has no other.
 const Argument = "__supervise"
 
 // Grace is the time between SIGTERM and SIGKILL.
