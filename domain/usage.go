@@ -63,3 +63,42 @@ type Cap struct {
 func (c Cap) Reached(cost Money, tokens int64) bool {
 	return c.USD > 0 && cost >= c.USD || c.Tokens > 0 && tokens >= c.Tokens
 }
+
+// Within takes the lower of each limit.
+func (c Cap) Within(other Cap) Cap {
+	return Cap{USD: lower(c.USD, other.USD), Tokens: lower(c.Tokens, other.Tokens)}
+}
+
+func lower[N Money | int64](a, b N) N {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}
+
+// Times multiplies both limits.
+func (c Cap) Times(n int64) Cap { return Cap{USD: c.USD * Money(n), Tokens: c.Tokens * n} }
+
+// Left is one of some equal shares of what remains. A limit never shrinks to
+// zero, which would lift it.
+func (c Cap) Left(cost Money, tokens, shares int64) Cap {
+	if c.USD > 0 {
+		c.USD = max((c.USD-cost)/Money(shares), 1)
+	}
+	if c.Tokens > 0 {
+		c.Tokens = max((c.Tokens-tokens)/shares, 1)
+	}
+	return c
+}
+
+func (c Cap) String() string {
+	switch {
+	case c.USD > 0 && c.Tokens > 0:
+		return c.USD.String() + " and " + Plural(c.Tokens, "token")
+	case c.USD > 0:
+		return c.USD.String()
+	case c.Tokens > 0:
+		return Plural(c.Tokens, "token")
+	}
+	return "no cap"
+}

@@ -74,6 +74,8 @@ type Item struct {
 	Settled int64 `json:"settled,omitempty"`
 	// Blocked says that it failed without running, because an item before it did.
 	Blocked bool `json:"blocked,omitempty"`
+	// Combined is the log's length when it combined with the head, for as long as it has the turn.
+	Combined int64 `json:"combined,omitempty"`
 	// MovedFrom is the enclosing head that this item's commits replaced, if they did.
 	MovedFrom domain.Commit `json:"moved_from,omitempty"`
 	// Effort is the item's budget against retry edges.

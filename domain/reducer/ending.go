@@ -1,0 +1,66 @@
+package reducer
+
+import (
+	"slices"
+
+	"chassis/domain/profile"
+	"chassis/domain/runlog"
+	"chassis/domain/state"
+)
+
+// end reaches a terminal. A run that has commits closes only once they have
+// been handed over as its branch: intended here, done by the runner, read back.
+func (t *step) end(terminal, stage string, reasons []runlog.Reason) {
+	t.abandonAll(because(runlog.RunEnded, "", ""))
+	t.s.Paused = false
+	t.s.Ending = &state.Ending{Terminal: terminal, Success: t.p.Terminals[terminal], Stage: stage, Reasons: reasons}
+	if t.s.Commit() == t.s.Baseline {
+		t.close()
+		return
+	}
+	t.write(runlog.Entry{Kind: runlog.BranchIntended, Commit: t.s.Commit(), To: t.s.Branch()})
+	t.enter(state.Root, "")
+}
+
+// abandonAll gives up every visit. One that had begun is left unverified.
+func (t *step) abandonAll(why []runlog.Reason) {
+	for _, f := range t.s.OpenForks() {
+		t.void(f.ID, why)
+	}
+	// Items come after their list, and are given up before it.
+	for _, v := range slices.Backward(t.s.Visits) {
+		if v.Work != nil && t.ev.Work == v.Work.ID && t.ev.Report != nil {
+			// This is the work whose report is being applied.
+			v.Work = nil
+		}
+		t.abandonWork(v)
+		if v.Begun && !v.Recorded {
+			t.record(v, &state.Record{Status: runlog.Unverified, Reasons: why, Commit: t.commit(v), List: v.List})
+		}
+	}
+	t.s.Visits = nil
+}
+
+func (t *step) handedOver(v *state.Visit) {
+	t.leave(v)
+	t.s.Ending = new(*t.s.Ending)
+	t.s.Ending.HandedOver = true
+	t.close()
+}
+
+// notHandedOver closes a run whose result did not arrive. That is never a success.
+func (t *step) notHandedOver(v *state.Visit, reasons []runlog.Reason) {
+	t.leave(v)
+	ending := *t.s.Ending
+	ending.Reasons = slices.Concat(ending.Reasons, because(runlog.BranchFailed, t.s.Branch(), ""), reasons)
+	if ending.Success {
+		ending.Terminal, ending.Success = profile.Elevated, false
+	}
+	t.s.Ending = &ending
+	t.close()
+}
+
+func (t *step) close() {
+	t.s.Ending.Closed = true
+	t.write(runlog.Entry{Kind: runlog.RunClosed, Outcome: t.s.Ending.Terminal, Commit: t.s.Commit(), Reasons: t.s.Ending.Reasons})
+}
