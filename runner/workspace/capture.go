@@ -55,7 +55,7 @@ func (c *Checkout) Capture(ctx context.Context, options CaptureOptions) (Capture
 		tree, err := c.repo.Tree(ctx, c.Commit)
 		return Captured{Commit: c.Commit, Tree: tree}, err
 	}
-	draft, err := c.repo.newDraft(ctx, c.Dir, c.Commit, options.Limits)
+	draft, err := c.repo.newDraft(ctx, c.Dir, c.record(""), c.Commit, options.Limits)
 	if err != nil {
 		return Captured{}, err
 	}
@@ -124,7 +124,7 @@ func (w *capture) take(ctx context.Context, touched, ignore []string) error {
 		switch {
 		case w.checkout.start.Private[name], matchesWithin(ignore, name):
 		case e != nil && e.Closed:
-			fresh = append(fresh, name+"/unread")
+			fresh = append(fresh, name+"/unread") // stands for whatever the folder holds
 		case e != nil && (e.Name == ".git" || e.Stamp.isFile() || e.Stamp.isSymlink()):
 			fresh = append(fresh, name)
 		case e == nil && w.submoduleAbove(name) != "" && path.Base(name) != ".git":

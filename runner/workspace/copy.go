@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"chassis/domain"
 )
 
@@ -86,29 +84,6 @@ func ignoredFiles(ctx context.Context, root string, patterns []string) ([]string
 	return slices.DeleteFunc(ignored, func(name string) bool {
 		return strings.HasSuffix(name, "/") || !matchesWithin(patterns, name)
 	}), err
-}
-
-func checkPatterns(patterns []string) error {
-	for _, pattern := range patterns {
-		if _, err := localPath(pattern); err != nil || !doublestar.ValidatePattern(pattern) {
-			return domain.Refuse(domain.Invalid, "%q is not a pattern for paths in the repository.", pattern).
-				Then("Write it from the repository's root, like .env or config/**/*.local.")
-		}
-	}
-	return nil
-}
-
-// matchesWithin reports whether a pattern matches the path or a folder above it.
-func matchesWithin(patterns []string, name string) bool {
-	for _, pattern := range patterns {
-		pattern = path.Clean(pattern)
-		for at := name; at != "."; at = path.Dir(at) {
-			if doublestar.MatchUnvalidated(pattern, at) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // copyEntry copies a file or symlink to the same path under into. It reads no

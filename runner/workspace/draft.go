@@ -44,12 +44,13 @@ type draft struct {
 	entries      []string // removals and submodules, for update-index --index-info
 }
 
-func (r *Repo) newDraft(ctx context.Context, from string, parent domain.Commit, limits Limits) (*draft, error) {
+// newDraft starts a child of parent from the files in from, with its copies kept in private.
+func (r *Repo) newDraft(ctx context.Context, from, private string, parent domain.Commit, limits Limits) (*draft, error) {
 	tracked, err := r.filesByPath(ctx, parent)
 	if err != nil {
 		return nil, err
 	}
-	scratch, copies, err := newScratch()
+	scratch, copies, err := newScratch(private)
 	if err != nil {
 		return nil, err
 	}
@@ -57,9 +58,10 @@ func (r *Repo) newDraft(ctx context.Context, from string, parent domain.Commit, 
 	return &draft{repo: r, from: from, parent: parent, tracked: tracked, limits: limits, scratch: scratch, copies: copies}, nil
 }
 
-// newScratch makes a temporary folder with an empty working tree in it.
-func newScratch() (dir string, tree *os.Root, err error) {
-	if dir, err = os.MkdirTemp("", "chassis-"); err != nil {
+// newScratch makes a temporary folder with an empty working tree in it. The
+// system's temporary folder will not do, since a worker may be able to write there.
+func newScratch(private string) (dir string, tree *os.Root, err error) {
+	if dir, err = os.MkdirTemp(private, "tmp-"); err != nil {
 		return "", nil, err
 	}
 	if err = os.Mkdir(filepath.Join(dir, "tree"), 0o700); err == nil {

@@ -17,7 +17,7 @@ func (c *Checkout) unignored(ctx context.Context, root *entry, paths []string) (
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	scratch, copies, err := newScratch()
+	scratch, copies, err := newScratch(c.record(""))
 	if err != nil {
 		return nil, err
 	}

@@ -154,7 +154,7 @@ func (r *Repo) ImportUncommitted(ctx context.Context, run string, source Source)
 		return "", domain.Refuse(domain.Conflict, "The uncommitted changes belong to %s, but the run starts from %s.", head.Short(), source.Commit.Short()).
 			Then("Leave out either --ref or --include-uncommitted.")
 	}
-	draft, err := r.newDraft(ctx, r.source.root, head, Limits{})
+	draft, err := r.newDraft(ctx, r.source.root, r.dir, head, Limits{})
 	if err != nil {
 		return "", err
 	}
