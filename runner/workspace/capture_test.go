@@ -141,6 +141,13 @@ func TestSubmodules(t *testing.T) {
 		refused(t, second(checkout.Capture(t.Context(), f.options())), domain.Invalid, "inside the submodule")
 	}
 
+	pool := f.pool(t.TempDir())
+	for _, script := range []string{`echo x >vendor/lib/lib.txt`, `rm -r vendor`, `touch vendor/lib/new`, `true`} {
+		lease := must(pool.Lease(t.Context(), f.base, workspace.LeaseOptions{}))
+		equal(t, f.sh(lease.Dir, "cat vendor/lib/*; ls vendor/lib; "+script), "library\nlib.txt")
+		lease.Release()
+	}
+
 	unfetched := mirror(t, gittest.At(t, f.sh(t.TempDir(), "git clone -q "+user.Dir+" .; pwd")))
 	equal(t, f.sh(unfetched.checkout(f.base).Dir, "ls -A vendor/lib"), "")
 }

@@ -65,7 +65,7 @@ func inParent(dir, relative string, use func(folder int, name string) error) err
 			}
 			return explainPath(relative, err)
 		}
-		defer unix.Close(next) //nolint:errcheck // only read from
+		defer unix.Close(next)
 		folder, name = next, part
 	}
 	return explainPath(relative, use(folder, name))

@@ -141,12 +141,13 @@ func (p *parser) repeated(depth int) (*node, error) {
 		return body, nil
 	}
 	n := &node{kind: repeat, parts: []*node{body}, most: unlimited, possessive: q[7] == "+", text: start[:len(start)-len(p.rest)]}
-	switch symbol, least, comma, most := q[1], cmp.Or(q[2], "0"), q[3]+q[5], q[4]+q[6]; {
-	case symbol == "+":
+	switch q[1] {
+	case "+":
 		n.least = 1
-	case symbol == "?":
+	case "?":
 		n.most = 1
-	case symbol == "":
+	case "":
+		least, comma, most := cmp.Or(q[2], "0"), q[3]+q[5], q[4]+q[6]
 		if comma == "" {
 			most = least
 		}
