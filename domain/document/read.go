@@ -73,7 +73,7 @@ func (r *Reader) String(n *Node, what string) string {
 		return ""
 	}
 	if n.Kind == List || n.Kind == Map {
-		r.Problem(n, "%s must be text, and is %s.", what, n.Describe()).Then(quoteIt)
+		r.Problem(n, "%s must be text, and is %s.", what, n.Describe()).Then("%s", quoteIt)
 	}
 	return n.Text
 }

@@ -16,22 +16,12 @@ import (
 	"chassis/domain"
 )
 
-// The limits on one YAML file.
-const (
-	MaxBytes = 1 << 20
-	MaxDepth = 64
-	maxKeys  = 20_000
-	// maxWeight bounds a file with its aliases written out: its text, and nodeWeight for each value.
-	maxWeight  = 4 * MaxBytes
-	nodeWeight = 16
-)
-
 const quoteIt = `Put text in quotes if it starts with one of ! & * @ % [ { or holds ": ".`
 
 // Text reads a file's bytes as text, within the size limit.
 func (r *Reader) Text(file string, content []byte) (string, bool) {
 	r.files = append(r.files, file)
-	if len(content) > MaxBytes {
+	if len(content) > maxBytes {
 		r.Problem(&Node{File: file}, "The file is larger than 1 MiB.").Then("Check that it is the right file, or shorten it.")
 		return "", false
 	}
@@ -49,7 +39,7 @@ func (r *Reader) YAML(file string, content []byte) *Node {
 		return nil
 	}
 	b := builder{Reader: r, file: file, anchors: map[string]*Node{}}
-	tokens := lexer.Tokenize(text)
+	tokens := b.firstDocument(lexer.Tokenize(text))
 	if !b.withinLimits(tokens) {
 		return nil
 	}
@@ -58,24 +48,38 @@ func (r *Reader) YAML(file string, content []byte) *Node {
 		b.syntax(err, text)
 		return nil
 	}
-	var root *Node
+	root := &Node{File: file}
 	for _, doc := range parsed.Docs {
-		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
-			continue
+		if doc.Body != nil {
+			root = b.node(doc.Body, 0)
 		}
-		if root != nil {
-			r.Problem(b.at(doc.Body.GetToken()), "The file holds a second YAML document.").Then("Remove the --- line above, or the document.")
-			break
-		}
-		root = b.node(doc.Body, 0)
 	}
-	switch {
-	case b.stopped:
+	if b.stopped {
 		return nil
-	case root == nil:
-		return &Node{File: file}
 	}
 	return root
+}
+
+// firstDocument returns the tokens of the first document that holds anything.
+// The parser itself would silently drop what follows an empty document.
+func (b *builder) firstDocument(all token.Tokens) token.Tokens {
+	var tokens token.Tokens
+	ended, directiveLine := false, 0
+	for _, tk := range all {
+		switch {
+		case tk.Type == token.DirectiveType && tk.Position.Column == 1:
+			directiveLine = tk.Position.Line
+		case tk.Type == token.CommentType || tk.Position.Line == directiveLine:
+		case tk.Type == token.DocumentHeaderType || tk.Type == token.DocumentEndType:
+			ended = len(tokens) > 0
+		case ended:
+			b.Problem(b.at(tk), "The file holds a second YAML document.").Then("Remove the --- or ... line above, or the document.")
+			return tokens
+		default:
+			tokens = append(tokens, tk)
+		}
+	}
+	return tokens
 }
 
 type builder struct {
@@ -91,40 +95,6 @@ func (b *builder) at(where *token.Token) *Node {
 		node.Line, node.Column = where.Position.Line, where.Position.Column
 	}
 	return node
-}
-
-// withinLimits refuses, before it starts, what the parser would be slow on.
-func (b *builder) withinLimits(tokens token.Tokens) bool {
-	brackets, dashes, keys := 0, 0, 0
-	for _, tk := range tokens {
-		switch tk.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case token.MappingValueType:
-			keys++
-		}
-		if dashes++; tk.Type != token.SequenceEntryType && tk.Type != token.MappingKeyType {
-			dashes = 0
-		}
-		if brackets+dashes > MaxDepth {
-			b.tooDeep(b.at(tk))
-			return false
-		}
-		if keys > maxKeys {
-			b.Problem(b.at(tk), "The file has more than %d keys.", maxKeys).Then("Check that it is the right file, or shorten it.")
-			return false
-		}
-	}
-	return true
-}
-
-func (b *builder) tooDeep(at *Node) {
-	if !b.stopped {
-		b.Problem(at, "Values nest more than %d deep.", MaxDepth).Then("Flatten them.")
-	}
-	b.stopped = true
 }
 
 var tabIndent = regexp.MustCompile(`^ *\t`)
@@ -146,7 +116,7 @@ func (b *builder) node(source ast.Node, depth int) *Node {
 		return b.at(nil)
 	}
 	node := b.at(source.GetToken())
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		b.tooDeep(node)
 	}
 	if b.stopped {
@@ -216,20 +186,6 @@ func plainValue(text string) any {
 	return number
 }
 
-// adopt adds a child to its parent's measures.
-func (b *builder) adopt(parent, child *Node) *Node {
-	parent.weight += nodeWeight + len(child.Text) + child.weight
-	parent.height = max(parent.height, child.height+1)
-	if parent.height > MaxDepth {
-		b.tooDeep(parent)
-	}
-	if parent.weight > maxWeight && !b.stopped {
-		b.Problem(child, "With its aliases written out, the file holds too many values.").Then("Repeat less through aliases, or shorten it.")
-		b.stopped = true
-	}
-	return child
-}
-
 func (b *builder) anchor(source *ast.AnchorNode, at *Node, depth int) *Node {
 	if source.Name == nil {
 		return at
@@ -244,7 +200,7 @@ func (b *builder) alias(source *ast.AliasNode, at *Node) *Node {
 	if target, ok := b.anchors[name]; ok {
 		return target
 	}
-	b.Problem(at, "YAML reads %s as an alias, and no anchor above has that name.", Quote("*"+name)).Then(quoteIt)
+	b.Problem(at, "YAML reads %s as an alias, and no anchor above has that name.", Quote("*"+name)).Then("%s", quoteIt)
 	at.Kind = Broken
 	return at
 }
@@ -256,7 +212,7 @@ func (b *builder) tagged(source *ast.TagNode, at *Node, depth int) *Node {
 			return &node
 		}
 	}
-	b.Problem(at, "YAML reads %s as a tag, and tags are not supported.", Quote(source.Start.Value)).Then(quoteIt)
+	b.Problem(at, "YAML reads %s as a tag, and tags are not supported.", Quote(source.Start.Value)).Then("%s", quoteIt)
 	at.Kind = Broken
 	return at
 }

@@ -52,7 +52,7 @@ func (p *parser) stage(d *draft) {
 	s.Kind = d.kind
 	s.Title, s.Phase = p.String(fields.Get("title"), "title"), p.String(fields.Get("phase"), "phase")
 	s.Gate = cmp.Or(p.label(fields.Get("gate"), "gate"), s.ID)
-	s.Retries = p.valueOr(fields.Get("retries"), "retries", inner, wholeShape(0, MaxRetries), int64(DefaultRetries))
+	s.Retries = p.valueOr(fields.Get("retries"), "retries", outer, wholeShape(0, MaxRetries), int64(DefaultRetries))
 	work := s
 	if d.isList {
 		s.Kind, s.ForEach = KindList, p.forEach(p.Need(fields, d.String(), "for_each", "{in: inputs.tasks}"), outer, inner)
