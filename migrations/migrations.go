@@ -1,0 +1,10 @@
+// Package migrations holds Chassis's schema as numbered SQL files in goose's
+// format. A released file is never edited: a change is a new file.
+package migrations
+
+import "embed"
+
+// Files are the migrations, named NNNNN_subject.sql.
+//
+//go:embed *.sql
+var Files embed.FS
