@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"chassis/domain"
+)
+
+const (
+	binSetting  = "CHASSIS_POSTGRES_BIN"
+	oldestMajor = 14
+)
+
+// usualPlaces are where packages put the server, which is often not on PATH.
+var usualPlaces = []string{
+	"/usr/lib/postgresql/*/bin",
+	"/usr/pgsql-*/bin",
+	"/usr/libexec/postgresql*",
+	"/opt/homebrew/opt/postgresql*/bin",
+	"/usr/local/opt/postgresql*/bin",
+	"/home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
+	"/Applications/Postgres.app/Contents/Versions/*/bin",
+}
+
+var versionLine = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
+
+// installation is a folder that holds postgres and initdb.
+type installation struct {
+	bin   string
+	major int
+}
+
+// inspect returns the installations among the folders, in their order.
+func inspect(bins ...string) []installation {
+	var found []installation
+	for _, bin := range bins {
+		if _, err := exec.LookPath(filepath.Join(bin, "initdb")); err != nil {
+			continue
+		}
+		out, _ := exec.Command(filepath.Join(bin, "postgres"), "--version").Output() // A broken one prints no version.
+		if match := versionLine.FindSubmatch(out); match != nil {
+			major, _ := strconv.Atoi(string(match[1])) // The pattern admits only digits.
+			found = append(found, installation{bin, major})
+		}
+	}
+	return found
+}
+
+// installed returns the installations, best first: the setting's alone, or else
+// the one on PATH and then the newest.
+func installed() ([]installation, error) {
+	if setting := os.Getenv(binSetting); setting != "" {
+		bin, err := filepath.Abs(setting)
+		if found := inspect(bin); err == nil && found != nil {
+			return found, nil
+		}
+		return nil, domain.Refuse(domain.Unavailable, "%s is %s, which holds no working postgres and initdb.", binSetting, setting).
+			Then("Set it to PostgreSQL's bin folder, or unset it.")
+	}
+	var bins []string
+	for _, pattern := range usualPlaces {
+		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
+		bins = append(bins, matches...)
+	}
+	found := inspect(bins...)
+	slices.SortStableFunc(found, func(a, b installation) int { return cmp.Compare(b.major, a.major) })
+	if onPath, err := exec.LookPath("postgres"); err == nil {
+		found = append(inspect(filepath.Dir(onPath)), found...)
+	}
+	return found, nil
+}
+
+// binaries returns the bin folder that can run this cluster.
+func (f folder) binaries() (string, error) {
+	found, err := installed()
+	if err != nil {
+		return "", err
+	}
+	version, err := os.ReadFile(f.path(dataFolder, "PG_VERSION"))
+	if errors.Is(err, fs.ErrNotExist) {
+		if i := slices.IndexFunc(found, func(in installation) bool { return in.major >= oldestMajor }); i >= 0 {
+			return found[i].bin, nil
+		}
+		return "", domain.Refuse(domain.Unavailable, "Chassis needs PostgreSQL %d or later, and found %s.", oldestMajor, describe(found)).
+			Then("Install it with `%s`, or set %s to its bin folder, or CHASSIS_DATABASE_URL to a server.", installCommand(""), binSetting)
+	}
+	if err != nil {
+		return "", fmt.Errorf("read the database's version: %w", err)
+	}
+	major := domain.OneLine(strings.TrimSpace(string(version)))
+	if i := slices.IndexFunc(found, func(in installation) bool { return strconv.Itoa(in.major) == major }); i >= 0 {
+		return found[i].bin, nil
+	}
+	return "", domain.Refuse(domain.Unavailable, "The database in %s needs PostgreSQL %s, and Chassis found %s.", f, major, describe(found)).
+		Then("Install it with `%s`, or set %s to its bin folder. The data has not been changed.", installCommand(major), binSetting)
+}
+
+func describe(found []installation) string {
+	if len(found) == 0 {
+		return "none"
+	}
+	var each []string
+	for _, in := range found {
+		each = append(each, fmt.Sprintf("version %d in %s", in.major, in.bin))
+	}
+	return strings.Join(each, ", ")
+}
+
+// installCommand installs the given major version on this system, or its default one for "".
+func installCommand(major string) string {
+	sudo := "sudo "
+	if os.Geteuid() == 0 {
+		sudo = ""
+	}
+	has := func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	}
+	switch {
+	case runtime.GOOS == "darwin":
+		return "brew install postgresql@" + cmp.Or(major, "17")
+	case has("/usr/bin/apt-get"):
+		return strings.TrimSuffix(sudo+"apt-get install -y postgresql-"+major, "-")
+	case has("/usr/bin/dnf"):
+		return sudo + "dnf install -y postgresql" + major + "-server"
+	case has("/usr/bin/zypper"):
+		return sudo + "zypper install -y postgresql" + major + "-server"
+	case has("/sbin/apk"):
+		return sudo + "apk add postgresql" + major
+	case has("/usr/bin/pacman") && major == "":
+		return sudo + "pacman -S postgresql"
+	}
+	return strings.TrimSuffix("conda install -c conda-forge postgresql="+major, "=")
+}
