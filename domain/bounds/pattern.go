@@ -41,7 +41,7 @@ func CheckPattern(pattern string) error {
 		case strings.HasPrefix(one, "/") || parts[0] == "~":
 			return errors.New("it is not relative to the repository's root")
 		case slices.Contains(parts, ".."):
-			return errors.New("it contains ..")
+			return errors.New("it has .. as a part")
 		case slices.Contains(parts, "") || slices.Contains(parts, "."):
 			return errors.New("it has a part that is empty or just a dot, which no path has")
 		}
@@ -139,5 +139,5 @@ func includes(wide, narrow string) bool {
 		return false
 	}
 	return rest == "" || strings.HasPrefix(rest, "/") && isLiteral(strings.ReplaceAll(narrow, "*", "")) &&
-		strings.HasSuffix("/"+narrow[len(folder):], rest)
+		!strings.Contains(rest, "**") && strings.HasSuffix("/"+narrow[len(folder):], rest)
 }

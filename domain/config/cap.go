@@ -43,7 +43,7 @@ func parseCap(value any) (limit domain.Cap, refusal *domain.Refusal) {
 			limit.Tokens = int64(amount)
 		case key == "usd":
 			return limit, domain.Refuse(domain.Invalid, "A spending cap must be a number of dollars above zero.").
-				Then("Write 5, 0.50 or {usd: 5, tokens: 2000000}, or leave it out for no cap.")
+				Then("Write 5, 0.50 or {usd: 5, tokens: 2000000}, with no quotes or $, or leave it out for no cap.")
 		case key == "tokens":
 			return limit, domain.Refuse(domain.Invalid, "A cap on tokens must be a whole number above zero.").Then("Write tokens: 2000000, or leave it out.")
 		default:

@@ -75,6 +75,9 @@ func (n *Node) Describe() string {
 	case Map:
 		return "a map"
 	case Scalar:
+		if _, isText := n.Value.(string); isText && plainValue(n.Text) != n.Value {
+			return "the quoted text " + Quote(n.Text)
+		}
 		return Quote(n.Text)
 	}
 	return "empty"

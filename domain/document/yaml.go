@@ -104,11 +104,18 @@ func (b *builder) syntax(err error, text string) {
 	if located, ok := errors.AsType[yaml.Error](err); ok {
 		at, cause = b.at(located.GetToken()), located.GetMessage()
 	}
-	if lines := strings.Split(text, "\n"); at.Line >= 1 && at.Line <= len(lines) && tabIndent.MatchString(lines[at.Line-1]) {
-		b.Problem(at, "The line is indented with a tab.").Then("Indent YAML with spaces.")
-		return
+	line := ""
+	if lines := strings.Split(text, "\n"); at.Line >= 1 && at.Line <= len(lines) {
+		line = lines[at.Line-1]
 	}
-	b.Problem(at, "This is not valid YAML: %s.", domain.Clip(cause, 200)).Then("Check the indentation, quotes and brackets. %s", quoteIt)
+	switch {
+	case tabIndent.MatchString(line):
+		b.Problem(at, "The line is indented with a tab.").Then("Indent YAML with spaces.")
+	case strings.Contains(line, "\u00a0"):
+		b.Problem(at, "This is not valid YAML: the line holds a no-break space.").Then("Replace it with an ordinary space.")
+	default:
+		b.Problem(at, "This is not valid YAML: %s.", domain.Clip(cause, 200)).Then("Check the indentation, quotes and brackets. %s", quoteIt)
+	}
 }
 
 func (b *builder) node(source ast.Node, depth int) *Node {
@@ -148,6 +155,10 @@ func (b *builder) node(source ast.Node, depth int) *Node {
 		node.Kind, node.Text, node.Value = Scalar, tk.Value, tk.Value
 		if tk.Type != token.SingleQuoteType && tk.Type != token.DoubleQuoteType {
 			node.Value = plainValue(tk.Value)
+			// The lexer drops such a tab, which would join two words of a command.
+			if strings.Contains(strings.TrimSpace(tk.Origin), "\t") {
+				b.Problem(node, "The unquoted text holds a tab.").Then("Use a space, or put the text in quotes.")
+			}
 		}
 		if CheckText(node.Text) != nil {
 			b.Problem(node, "The text holds a NUL byte or is not UTF-8.").Then("Remove the escape that makes it.")

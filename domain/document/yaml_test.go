@@ -10,10 +10,11 @@ import (
 
 func TestYAML(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                       `null`,
-		"\ufeffa: |\r\n  x\r\n  y\r\n":           `{"a":"x\ny\n"}`,
-		"\xff\xfea\x00:\x00 \x001\x00":           `{"a":1}`,
-		"%YAML 1.2\n---\na: 1 # one\n...\n---\n": `{"a":1}`,
+		"":                                             `null`,
+		"\ufeffa: |\r\n  x\r\n  y\r\n":                 `{"a":"x\ny\n"}`,
+		"a:\tx\t# c\nb: y\t\nc: 'p\tq'":                `{"a":"x","b":"y","c":"p\tq"}`,
+		"\xff\xfea\x00:\x00 \x001\x00":                 `{"a":1}`,
+		"%YAML 1.2\n---\na: 1 # one\n...\n---\n":       `{"a":1}`,
 		"[010, 1.50, 1e3, '1', no, true, ~, !!str 2]":  `[10,1.5,1000,"1","no",true,null,"2"]`,
 		"a: &x {b: 1, c: 2}\nd: {c: 3, <<: *x}\ne: *x": `{"a":{"b":1,"c":2},"d":{"b":1,"c":3},"e":{"b":1,"c":2}}`,
 		"{\n\t\"a\": [\n\t\t1\n\t]\n}":                 `{"a":[1]}`,
@@ -39,7 +40,9 @@ func TestYAMLRefuses(t *testing.T) {
 		"a:\n\tb: 1":               "f:2:1: The line is indented with a tab.",
 		"a: *.md":                  "as an alias",
 		"a: &a [*a]":               "as an alias",
-		"a: !has(x) || b":          "as a tag",
+		"a: !has(x)":               "as a tag",
+		"a:\u00a01\nb: 2":          "no-break space",
+		"a: rm x\ty":               "holds a tab",
 		"a: [1":                    "not valid YAML",
 		"a: 1\nb: \xe9":            "f:2:1: This is not a text file",
 		`a: "\0"`:                  "NUL",

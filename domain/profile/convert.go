@@ -49,7 +49,7 @@ func (in Input) convert(given Given) (any, error) {
 
 var (
 	// Text that starts as JSON is held to JSON's rules: YAML would misread some of its mistakes.
-	startsAsJSON = regexp.MustCompile(`^\s*(\[[\s\[]*\{?|\{)\s*"`)
+	startsAsJSON = regexp.MustCompile(`^\s*(//|/\*|(\[[\s\[]*\{?|\{)\s*")`)
 	hasStructure = regexp.MustCompile(`\n|^\[|^- |^#|^\{\}$|: |^\{\s*"`)
 )
 

@@ -32,7 +32,7 @@ var faults = []struct {
 	stages    []string
 	top, want string
 }{
-	{one(plain), "descripton: x", `6:1: The profile has no key "descripton". Did you mean "description"?`},
+	{one(plain), "descriptn: x", `6:1: The profile has no key "descriptn". Did you mean "description"?`},
 	{one("id: a, run: x, nxet: {passed: ok, failed: bad}"), "", `Did you mean "next"?`},
 	{one("id: A, run: x, " + ends), "", "id cannot be"},
 	{one("id: elevated, run: x, " + ends), "", "also the name of a terminal"},
@@ -100,7 +100,7 @@ var faults = []struct {
 	{one(plain), "control: {scope_expansion: operator}", "only tighten"},
 	{one(plain), "exclusive: false", "takes a key"},
 	{one(plain), "watch: {stage: a, to: bad}", "not a top-level action"},
-	{one(plain), "authority: {write: [../x]}", "contains .."},
+	{one(plain), "authority: {write: [../x]}", "has .. as a part"},
 	{one(plain), "authority: {write: {expr: config.test}}", "a list of text"},
 	{one(plain), "authority: {spend: 0}", "above zero"},
 	{one(plain), "inputs: {n: {type: int, default: x}}", "a whole number"},
