@@ -39,7 +39,8 @@ func (r *Reader) YAML(file string, content []byte) *Node {
 		return nil
 	}
 	b := builder{Reader: r, file: file, anchors: map[string]*Node{}}
-	tokens := b.firstDocument(lexer.Tokenize(text))
+	// Without a final newline the lexer drops a last word that starts with !, as in require: !has(x).
+	tokens := b.firstDocument(lexer.Tokenize(strings.TrimSuffix(text, "\n") + "\n"))
 	if !b.withinLimits(tokens) {
 		return nil
 	}
