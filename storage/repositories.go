@@ -29,8 +29,9 @@ func (db *DB) AddRepository(ctx context.Context, name, location string) error {
 		return domain.Refuse(domain.Invalid, "%q cannot name a repository.", domain.Clip(name, 100)).
 			Then("Use up to 100 letters, digits, dots, dashes and underscores, starting with a letter or digit.")
 	}
-	if location == "" {
-		return domain.Refuse(domain.Invalid, "Repository %s has no location.", name).Then("Give its folder or URL.")
+	if location == "" || domain.OneLine(location) != location {
+		return domain.Refuse(domain.Invalid, "The location of repository %s is empty or not plain text.", name).
+			Then("Give its folder or URL.")
 	}
 	taken := domain.Refuse(domain.Conflict, "Another repository is registered as %s.", name).
 		Then("Choose another name, or remove that one first.")

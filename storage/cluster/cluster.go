@@ -83,6 +83,9 @@ func join(ctx context.Context, home string, temporary bool) (*Member, error) {
 		err = m.awaitServer(ctx)
 	}
 	if err != nil {
+		if flock(m.lock, syscall.LOCK_EX) == nil {
+			f.removeAlias()
+		}
 		m.lock.Close()
 		return nil, err
 	}

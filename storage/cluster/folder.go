@@ -131,6 +131,13 @@ func (f folder) alias(password string) string {
 	return "/tmp/chassis-" + domain.DigestOf([]byte(string(f)+password)).Short()
 }
 
+// removeAlias is for a caller that has made sure that there are no members.
+func (f folder) removeAlias() {
+	if password, err := f.password(); err == nil {
+		os.Remove(f.alias(password))
+	}
+}
+
 // url returns the server's address. When the socket's own path will not do as
 // one, it goes through a symlink in /tmp, which grants no access by itself.
 func (f folder) url() (string, error) {
