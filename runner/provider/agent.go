@@ -29,6 +29,8 @@ type cli struct {
 	subscription func(c credential, model string) bool
 	// manyServices says that a key does not replace the login, which may be for another service.
 	manyServices bool
+	// rooted says that a conversation always works in the folder where it began.
+	rooted bool
 
 	// folder, in Request.State, takes the place of the user's configuration folder.
 	// Only the entries that match keep last from one dispatch to the next.
@@ -70,9 +72,7 @@ func (a agent) Access(environ []string) Access {
 
 // installation returns the folder that holds a program and what it loads.
 func installation(program string) string {
-	if target, err := filepath.EvalSymlinks(program); err == nil {
-		program = target
-	}
+	program = realPath(program)
 	if prefix, _, found := strings.Cut(program, "/node_modules/"); found {
 		return prefix + "/node_modules"
 	}

@@ -92,15 +92,3 @@ func claudeTools(j job) (tools, allow []string) {
 var globSpecial = regexp.MustCompile(`[\\*?\[\]]`)
 
 func escapeGlob(path string) string { return globSpecial.ReplaceAllString(path, `\$0`) }
-
-// spellings adds each folder's real path where a link leads to it, since CLIs match on either.
-func spellings(folders []string) []string {
-	var all []string
-	for _, folder := range folders {
-		all = append(all, folder)
-		if target, err := filepath.EvalSymlinks(folder); err == nil && target != folder {
-			all = append(all, target)
-		}
-	}
-	return all
-}

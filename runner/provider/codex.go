@@ -66,7 +66,7 @@ func invokeCodex(j job) invocation {
 	}
 	settings = slices.Concat(settings, codexService(j), codexPermissions(j))
 
-	args := []string{"exec", "--json", "--skip-git-repo-check", "--ignore-rules"}
+	args := []string{"exec", "--json", "--skip-git-repo-check", "--ignore-rules", "--cd", j.Checkout}
 	if j.Model != "" {
 		args = append(args, "--model="+j.Model)
 	}
@@ -100,9 +100,8 @@ func codexService(j job) []string {
 // codexPermissions has Codex confine itself, except inside a sandbox that its
 // own cannot nest in, or that already confines its shell to the same folders.
 func codexPermissions(j job) []string {
-	confined := j.Sandbox != "" && j.Sandbox != "none"
 	shell := j.may(profile.ToolShell)
-	if confined && (shell || j.Sandbox != "bubblewrap") {
+	if j.Sandbox == "landlock" || strings.HasPrefix(j.Sandbox, "sandbox-exec") || j.Sandbox == "bubblewrap" && shell {
 		return []string{`sandbox_mode = "danger-full-access"`}
 	}
 	writable := j.editable()

@@ -28,6 +28,8 @@ type job struct {
 // invocation is how a CLI is started. The prompt goes to its standard input.
 type invocation struct {
 	args, env []string
+	// dir, if set, is where it starts in place of the checkout, and preface goes before the prompt.
+	dir, preface string
 	// files are written into the private folder first.
 	files map[string][]byte
 }
@@ -71,9 +73,13 @@ func (a agent) unprepared(err error) Response {
 }
 
 // start runs the CLI once. It asks to be called again, for a fresh conversation,
-// when a resumed one broke down before the model had answered.
+// when the old one cannot go on or broke down before the model had answered.
 func (a agent) start(ctx context.Context, j job, log *transcript.Writer) (response Response, again bool) {
 	call := a.invoke(j)
+	dir := cmp.Or(call.dir, j.Checkout)
+	if j.Resume.ID != "" && a.rooted && j.Resume.Dir != dir {
+		return Response{}, true
+	}
 	folder, err := a.prepare(j.State, call.files, j.Resume.ID != "")
 	if err != nil {
 		return a.unprepared(err), false
@@ -89,9 +95,9 @@ func (a agent) start(ctx context.Context, j job, log *transcript.Writer) (respon
 		}
 	}
 	failure := w.run(ctx, process.Spec{
-		Args: append([]string{a.name}, call.args...), Dir: j.Checkout,
-		Env:   slices.Concat(j.Env, []string{"TMPDIR=" + j.Temp, "PWD=" + j.Checkout}, call.env),
-		Stdin: []byte(j.Prompt), Timeout: j.Timeout, Idle: j.Idle,
+		Args: append([]string{a.name}, call.args...), Dir: dir,
+		Env:   slices.Concat(j.Env, []string{"TMPDIR=" + j.Temp, "PWD=" + dir}, call.env),
+		Stdin: []byte(call.preface + j.Prompt), Timeout: j.Timeout, Idle: j.Idle,
 	})
 
 	seen := w.report
@@ -100,8 +106,8 @@ func (a agent) start(ctx context.Context, j job, log *transcript.Writer) (respon
 		response.Answer = answerIn(seen.last)
 	}
 	if seen.begun && seen.id != "" {
-		response.Conversation = Conversation{CLI: a.name, ID: seen.id, Checkout: j.Checkout, Total: seen.total}
-		response.Resumed = seen.id == j.Resume.ID
+		response.Conversation = Conversation{CLI: a.name, ID: seen.id, Dir: dir, Total: seen.total}
+		response.Resumed = j.Resume.ID != ""
 	}
 	return response, j.Resume.ID != "" && !seen.begun && failure != nil && failure.Kind == domain.Crashed
 }
@@ -130,7 +136,7 @@ func (c *cli) prepare(statePath string, files map[string][]byte, resuming bool) 
 		}
 	}
 	for name, data := range files {
-		err = errors.Join(err, replace(folder, name, data))
+		err = errors.Join(err, folder.MkdirAll(filepath.Dir(name), 0o700), replace(folder, name, data))
 	}
 	if err != nil {
 		folder.Close()

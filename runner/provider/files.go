@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -60,4 +62,20 @@ type nonblockingFS struct{ root *os.Root }
 
 func (f nonblockingFS) Open(name string) (fs.File, error) {
 	return f.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+func realPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+// spellings adds each folder's real path where a link leads to it, since CLIs match on either.
+func spellings(folders []string) []string {
+	var all []string
+	for _, folder := range folders {
+		all = append(all, folder, realPath(folder))
+	}
+	return slices.Compact(all)
 }

@@ -24,8 +24,8 @@ func gemini() *cli {
 			return userFile(environ, "GEMINI_CLI_HOME", "", ".gemini/"+geminiLogin)
 		},
 		subscription: func(c credential, _ string) bool { return c.login != nil },
-		folder:       ".gemini", keep: []string{"tmp", "projects.json"}, login: geminiLogin,
-		journal: func(id string) string { return "tmp/*/chats/session-*" + id[:min(len(id), 8)] + ".jsonl" },
+		folder:       ".gemini", keep: []string{"tmp"}, login: geminiLogin,
+		journal: func(id string) string { return "tmp/chassis/chats/session-*" + id[:min(len(id), 8)] + ".jsonl" },
 		invoke:  invokeGemini,
 		parser:  func(r *report) parser { return &geminiParser{report: r} },
 	}
@@ -57,10 +57,16 @@ func invokeGemini(j job) invocation {
 	if j.Resume.ID != "" {
 		args = append(args, "--resume", j.Resume.ID)
 	}
+	// Conversations are filed by project, so each checkout is registered as the same one.
+	checkout := realPath(j.Checkout)
 	return invocation{
-		args:  args,
-		env:   []string{"GEMINI_CLI_HOME=" + j.State, "GEMINI_CLI_NO_RELAUNCH=true", "NO_BROWSER=true"},
-		files: map[string][]byte{"settings.json": encode(settings), policyFile: geminiPolicy(j)},
+		args: args,
+		env:  []string{"GEMINI_CLI_HOME=" + j.State, "GEMINI_CLI_NO_RELAUNCH=true", "NO_BROWSER=true"},
+		files: map[string][]byte{
+			"settings.json": encode(settings), policyFile: geminiPolicy(j),
+			"projects.json":             encode(document{"projects": document{checkout: "chassis"}}),
+			"tmp/chassis/.project_root": []byte(checkout),
+		},
 	}
 }
 
@@ -98,7 +104,8 @@ func geminiPolicy(j job) []byte {
 	if j.may(profile.ToolWrite) {
 		rule(400, "allow", path+`[^/~]`, edits...)
 	}
-	rule(500, "deny", path+`([^\x00]*/)?(\.|%2[eE]){2}(/|%2[fF])`, edits...)
+	rule(500, "deny", path+`[^\x00]*\.\./`, edits...)
+	rule(500, "deny", path+`[^\x00]*%2[eEfF]`, edits...)
 	return []byte(policy.String())
 }
 

@@ -166,10 +166,7 @@ func sameKind(old, fresh any) bool {
 }
 
 func replaceUserFile(path string, data []byte) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
+	path = realPath(path)
 	folder, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err

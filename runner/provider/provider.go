@@ -90,8 +90,8 @@ type Request struct {
 	Timeout, Idle time.Duration
 
 	Launch process.Launcher
-	// Sandbox names what Launch confines with, such as "bubblewrap" or "landlock".
-	// It is empty or "none" when Launch confines nothing.
+	// Sandbox is the name of the sandbox behind Launch. One that is not known
+	// here is taken to confine nothing.
 	Sandbox string
 	// Transcript gets the lines of package transcript as they happen.
 	Transcript io.Writer
@@ -135,8 +135,8 @@ type Response struct {
 type Conversation struct {
 	CLI string `json:"cli,omitempty"`
 	ID  string `json:"id,omitempty"`
-	// Checkout is where the conversation last worked.
-	Checkout string `json:"checkout,omitempty"`
+	// Dir is the folder in which the CLI last started.
+	Dir string `json:"dir,omitempty"`
 	// Total is the usage so far, for a CLI that reports running totals.
 	Total domain.Usage `json:"total,omitzero"`
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 )
 
 // gemini is the Gemini API, which names the model in the path.
@@ -35,12 +36,17 @@ func (g gemini) read(body []byte) (Turn, error) {
 			turn.Step++
 			continue
 		}
+		// A prompt that mentions a file with @ comes in several parts.
+		var prompt string
 		for _, part := range content.Parts {
 			if returned := part.FunctionResponse; returned != nil {
 				turn.Result = returned.Response.Output + returned.Response.Error
 			}
-			turn.prompted(part.Text)
+			if !strings.HasPrefix(part.Text, "<") {
+				prompt += part.Text
+			}
 		}
+		turn.prompted(prompt)
 	}
 	return turn, err
 }
