@@ -3,7 +3,6 @@ package reducer
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"chassis/domain"
 	"chassis/domain/config"
@@ -14,7 +13,7 @@ import (
 
 // start begins the run at its first stage.
 func (t *step) start() {
-	t.s.StartedAt, t.s.StartedBy, t.s.Off = t.ev.At, t.ev.By, slices.Sorted(slices.Values(t.ev.Off))
+	t.s.StartedAt, t.s.StartedBy, t.s.Off = t.ev.At, t.ev.By, t.switchedOff()
 	t.s.Authority = state.Authority{Write: []string{}, Spend: t.def.Config.Spend.Run, FirstSpend: t.def.Config.Spend.Run}
 	root := t.track(state.Root)
 	root.Base, root.Head = t.s.Baseline, t.s.Baseline

@@ -92,11 +92,16 @@ func (t *step) unmetNeeds(v *state.Visit) []runlog.Reason {
 	for _, id := range t.stage(v).Needs {
 		if record, _ := t.s.Find(v.Track, id); record == nil || record.Status != runlog.Verified {
 			reasons = append(reasons, runlog.Because(runlog.NeedMissing, id, ""))
-		} else if !t.s.Current(t.p, v.Track, id, t.commit(v)) {
+		} else if !t.current(v, id) {
 			reasons = append(reasons, runlog.Because(runlog.NeedStale, id, ""))
 		}
 	}
 	return reasons
+}
+
+// current reports whether a stage's evidence is about the head, or about the baseline that a visit is pinned to.
+func (t *step) current(v *state.Visit, id string) bool {
+	return t.s.Current(t.p, v.Track, id, t.commit(v)) || t.s.Current(t.p, v.Track, id, t.s.Tracks[v.Track].Head)
 }
 
 func (t *step) begin(v *state.Visit) {

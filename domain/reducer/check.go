@@ -1,6 +1,7 @@
 package reducer
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -25,7 +26,11 @@ func (t *step) judgeCheck(v *state.Visit, w *state.Work, report *runlog.Report) 
 	}
 	record := recordOf(w, report, outcome)
 	if stage.Use != nil && stage.Use.Action == Combine && outcome == Combined {
-		record.Commit, record.Changes = report.Commit, report.Changes
+		if report.Commit == "" && len(w.Heads) > 0 {
+			t.giveUp(v, profile.Error, because(runlog.ChangesUnreadable, "", "the combination comes without its commit"))
+			return
+		}
+		record.Commit, record.Changes = cmp.Or(report.Commit, w.Commit), report.Changes
 	}
 	t.check(v, record)
 }
@@ -46,25 +51,12 @@ func (t *step) checkOutcome(stage *profile.Stage, w *state.Work, report *runlog.
 	return outcome, reasons
 }
 
-// check holds the record of a gate, a command or an action against the stage's
-// requirements. One that is false fails it. One that cannot be evaluated is an
-// error, whatever the others say.
+// check concludes a gate, a command or an action, once its requirements have been applied.
 func (t *step) check(v *state.Visit, record *state.Record) {
 	stage := t.stage(v)
-	if len(stage.Require) > 0 {
-		_, record.Reasons = verdict(t, "require", func() (bool, []runlog.Reason) {
-			reasons := t.unmet(v, record)
-			// Only so many reasons are kept, and these must be among them.
-			slices.SortStableFunc(reasons, func(a, b runlog.Reason) int { return rank(a) - rank(b) })
-			return reasons == nil, reasons
-		})
-	}
-	if len(record.Reasons) > 0 {
-		if _, routed := stage.Edge(profile.Failed); !routed || record.Reasons[0].Cause == runlog.NotEvaluable {
-			t.giveUp(v, profile.Error, record.Reasons)
-			return
-		}
-		record.Outcome, record.Commit, record.Changes = profile.Failed, t.commit(v), ""
+	if !t.require(v, record) {
+		t.giveUp(v, profile.Error, record.Reasons)
+		return
 	}
 	if stage.Kind == profile.KindRun && !stage.Flaky && (record.Outcome == profile.Failed || record.Exit != 0) {
 		track := t.track(v.Track)
@@ -74,6 +66,27 @@ func (t *step) check(v *state.Visit, record *state.Record) {
 		t.combined(v, record)
 	}
 	t.conclude(v, record)
+}
+
+// require holds a record against its stage's requirements. One that is false
+// fails it. It reports false, whatever the others say, when one cannot be evaluated.
+func (t *step) require(v *state.Visit, record *state.Record) bool {
+	stage := t.stage(v)
+	if len(stage.Require) == 0 {
+		return true
+	}
+	_, record.Reasons = verdict(t, "require", func() (bool, []runlog.Reason) {
+		reasons := t.unmet(v, record)
+		// Only so many reasons are kept, and these must be among them.
+		slices.SortStableFunc(reasons, func(a, b runlog.Reason) int { return rank(a) - rank(b) })
+		return reasons == nil, reasons
+	})
+	if len(record.Reasons) == 0 {
+		return true
+	}
+	record.Outcome, record.Commit, record.Changes = profile.Failed, t.commit(v), ""
+	_, routed := stage.Edge(profile.Failed)
+	return routed && record.Reasons[0].Cause != runlog.NotEvaluable
 }
 
 func rank(r runlog.Reason) int {

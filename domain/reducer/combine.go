@@ -31,7 +31,7 @@ func (t *step) queueCombine(v *state.Visit) {
 		return
 	}
 	record, _ := t.s.Find(v.Track, from)
-	if record == nil || record.Status != runlog.Verified {
+	if record == nil || record.Status != runlog.Verified || record.Discarded {
 		t.control(v, profile.PrerequisiteMissing, because(runlog.NeedMissing, from, ""))
 		return
 	}

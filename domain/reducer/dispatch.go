@@ -82,7 +82,8 @@ func (t *step) readClaim(v *state.Visit, w *state.Work, report *runlog.Report) (
 func (t *step) outOfBounds(w *state.Work, report *runlog.Report) []runlog.Reason {
 	var reasons []runlog.Reason
 	for _, problem := range report.Problems {
-		if problem.Cause == runlog.ChangesUnreadable {
+		// The other two are found where the result and the artifacts are read.
+		if problem.Cause != runlog.ResultUnreadable && problem.Cause != runlog.ArtifactUnreadable {
 			reasons = append(reasons, problem)
 		}
 	}
@@ -90,7 +91,7 @@ func (t *step) outOfBounds(w *state.Work, report *runlog.Report) []runlog.Reason
 	if report.Commit != "" && report.Commit != w.Commit && len(changes) == 0 {
 		return append(reasons, runlog.Because(runlog.ChangesUnreadable, "", "the commit comes without its changed paths"))
 	}
-	if !slices.Contains(w.Tools, profile.ToolWrite) {
+	if !writes(w) {
 		for _, change := range changes {
 			reasons = append(reasons, runlog.Because(runlog.ReadOnly, change.Path, ""))
 		}

@@ -29,7 +29,7 @@ func (t *step) abandonAll(why []runlog.Reason) {
 	}
 	// Items come after their list, and are given up before it.
 	for _, v := range slices.Backward(t.s.Visits) {
-		if v.Work != nil && t.ev.Work == v.Work.ID && t.ev.Report != nil {
+		if v.Work != nil && t.ev.Work == v.Work.ID && t.ev.Kind == runlog.WorkFinished {
 			// This is the work whose report is being applied.
 			v.Work = nil
 		}

@@ -131,7 +131,7 @@ func (t *step) escalate(v *state.Visit, why []runlog.Reason) {
 	if wait > 0 {
 		f.ExpiresAt = t.ev.At.Add(wait)
 	}
-	v.Phase, v.Hold = state.Asking, nil
+	v.Phase = state.Asking
 	t.writeAt(v, runlog.Entry{
 		Kind: runlog.ForkEscalated, Fork: f.ID, ForkName: f.Name, Digest: f.Digest,
 		Paths: f.Paths(), Until: f.ExpiresAt, Reasons: why,

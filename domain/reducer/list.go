@@ -259,7 +259,7 @@ func (t *step) itemEnded(last *state.Visit, status state.ItemStatus) {
 	} else {
 		v.List.Done++
 		inLine := v.List.Parallel == 1 || item.Combined > 0
-		if parent := t.s.Tracks[v.Track]; inLine && !t.stage(v).AtBaseline && track.Head != parent.Head {
+		if parent := t.s.Tracks[v.Track]; inLine && track.Head != parent.Head {
 			item.MovedFrom = parent.Head
 			t.track(v.Track).Head = track.Head
 		}
@@ -272,8 +272,14 @@ func (t *step) itemEnded(last *state.Visit, status state.ItemStatus) {
 func (t *step) workDigest(track *state.Track) domain.Digest {
 	var results []any
 	for _, stage := range slices.Sorted(maps.Keys(track.Records)) {
-		if last := track.Records[stage].Effort.Last; last != "" {
-			results = append(results, last)
+		record := track.Records[stage]
+		if record.Effort.Last != "" {
+			results = append(results, record.Effort.Last)
+		}
+		for i := 0; record.List != nil && i < len(record.List.Items); i++ {
+			if last := t.s.Tracks[record.List.Items[i]].Item.Effort.Last; last != "" {
+				results = append(results, last)
+			}
 		}
 	}
 	if results == nil {

@@ -28,6 +28,12 @@ func (t *step) queueOperator(v *state.Visit) {
 		Kind: runlog.Elevation, Role: OperatorRole, Tools: []profile.Tool{profile.ToolRead},
 		Outcomes: append(operatorsChoices(t.s.Fork(v.Fork).Question), profile.Escalate),
 	}
+	if t.authorityKnown() {
+		if reasons := t.fixAuthority(); reasons != nil {
+			t.escalate(v, reasons)
+			return
+		}
+	}
 	if !t.assign(w, &profile.Agent{}, "") {
 		t.escalate(v, because(runlog.NoProvider, OperatorRole, ""))
 		return

@@ -73,7 +73,7 @@ func (t *step) timePassed() error {
 			f.Status, f.ClosedAt = state.Expired, t.ev.At
 			t.writeAt(v, runlog.Entry{Kind: runlog.ForkExpired, Fork: f.ID, ForkName: f.Name})
 		}
-		v.Fork = ""
+		v.Fork, v.Hold = "", nil
 		t.giveUp(v, profile.Expired, because(runlog.QuestionExpired, "", ""))
 	}
 	return nil
@@ -102,9 +102,11 @@ func (t *step) steered() error {
 	return nil
 }
 
+func (t *step) switchedOff() []string { return slices.Compact(slices.Sorted(slices.Values(t.ev.Off))) }
+
 func (t *step) switchesChanged() error {
 	was := t.s.Off
-	if t.s.Off = slices.Sorted(slices.Values(t.ev.Off)); slices.Equal(was, t.s.Off) {
+	if t.s.Off = t.switchedOff(); slices.Equal(was, t.s.Off) {
 		return stale("The kill switches are unchanged.")
 	}
 	t.recallOperators(was)

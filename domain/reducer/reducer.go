@@ -4,6 +4,8 @@
 package reducer
 
 import (
+	"cmp"
+
 	"chassis/domain"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
@@ -28,11 +30,22 @@ type Step struct {
 // Reduce applies one event. The state is nil for run_started, and is never
 // changed. An error means that nothing happened.
 func Reduce(def *Definition, s *state.State, ev runlog.Event, evidence Evidence) (Step, error) {
+	ev, err := asLogged(ev)
+	if err != nil {
+		return Step{}, err
+	}
 	t := &step{def: def, p: def.Profile, ev: ev, evidence: evidence}
 	return t.run(s)
 }
 
-func (t *step) run(before *state.State) (Step, error) {
+func (t *step) run(before *state.State) (_ Step, err error) {
+	// A broken invariant, or a forged log, stops one run and not its server.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = cmp.Or[error](t.err, domain.Refuse(domain.Broken, "The event %s does not fit the run's state: %v.", t.ev.Kind, cause).
+				Then("Check the run with chassis verify."))
+		}
+	}()
 	if err := t.open(before); err != nil {
 		return Step{}, err
 	}

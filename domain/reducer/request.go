@@ -40,6 +40,10 @@ func hasText(result map[string]any, key string) bool {
 
 // requestScope puts a worker's request to a person, unless a rule already answers it.
 func (t *step) requestScope(v *state.Visit, w *state.Work, report *runlog.Report, asked []string) {
+	if !t.s.Authority.Fixed && !t.authorityKnown() {
+		t.refuse(v, w, profile.ResultInvalid, because(runlog.ScopeInvalid, "", "this role only reads, and the run's bounds are not set yet"))
+		return
+	}
 	if reasons := t.fixAuthority(); reasons != nil {
 		t.giveUp(v, profile.Error, reasons)
 		return

@@ -19,7 +19,7 @@ var plainWord = regexp.MustCompile(`^[A-Za-z0-9_ -]{1,40}$`)
 // parseResult reads a result.json, and returns its outcome if that is one of those allowed.
 func (t *step) parseResult(report *runlog.Report, allowed []string) (map[string]any, string, []runlog.Reason) {
 	if i := slices.IndexFunc(report.Problems, func(r runlog.Reason) bool { return r.Cause == runlog.ResultUnreadable }); i >= 0 {
-		return nil, "", report.Problems[i : i+1]
+		return nil, "", []runlog.Reason{report.Problems[i]}
 	}
 	if report.Result == "" {
 		return nil, "", because(runlog.ResultUnreadable, "", "there is none")

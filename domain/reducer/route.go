@@ -60,10 +60,19 @@ func (t *step) digestOf(r *state.Record) domain.Digest {
 	return t.digest(parts...)
 }
 
+// readsOf lists what a stage reads, with what the stages nested in it do.
+func readsOf(stage *profile.Stage) []string {
+	ids := stage.Reads
+	for _, nested := range stage.Body {
+		ids = union(ids, readsOf(nested)...)
+	}
+	return ids
+}
+
 // read notes the evidence that a visit's expressions can see.
 func (t *step) read(v *state.Visit) map[string]domain.Digest {
 	var read map[string]domain.Digest
-	for _, id := range t.stage(v).Reads {
+	for _, id := range readsOf(t.stage(v)) {
 		if record, _ := t.s.Find(v.Track, id); record != nil && id != v.Stage {
 			read = with(read, id, record.Digest)
 		}
@@ -134,7 +143,10 @@ func (t *step) routed(v *state.Visit, outcome, to string) {
 
 // runOut follows an edge that may not be taken again.
 func (t *step) runOut(v *state.Visit, outcome string, reasons []runlog.Reason) {
-	if outcome == profile.Exhausted {
+	// Asking again after silence would only expire again.
+	_, asks := t.p.Control[profile.RetriesExhausted]
+	asks = asks || t.s.IsOff(state.SwitchFork+string(profile.RetriesExhausted))
+	if outcome == profile.Exhausted || outcome == profile.Expired && asks {
 		t.handBack(v, outcome, reasons)
 		return
 	}

@@ -1,8 +1,10 @@
 package reducer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"chassis/domain"
@@ -15,7 +17,7 @@ import (
 // result and commits are discarded, and its own retries are spent.
 func (t *step) sendBack(gate *state.Visit, edge profile.Edge) {
 	record := t.s.Tracks[gate.Track].Records[edge.To]
-	if record == nil || record.Status != runlog.Verified {
+	if record == nil || record.Status != runlog.Verified || record.Discarded {
 		t.runOut(gate, edge.Outcome, because(runlog.NothingToRetry, edge.To, ""))
 		return
 	}
@@ -26,6 +28,7 @@ func (t *step) sendBack(gate *state.Visit, edge profile.Edge) {
 	evidence, reasons := t.evidenceOf(gate), sentBack(gate, edge)
 	t.routed(gate, edge.Outcome, edge.To)
 	t.rewind(gate.Track, record, record.Before)
+	t.discardLater(gate.Track, record.Seq)
 	t.rebranch(gate.Track)
 	v := t.reopen(gate, edge, record)
 	t.writeAt(v, runlog.Entry{Kind: runlog.WorkDiscarded, Work: record.Work, Commit: record.Commit, Reasons: reasons})
@@ -49,6 +52,20 @@ func (t *step) rewind(id state.TrackID, record *state.Record, to domain.Commit) 
 	track.Head = to
 	if id != state.Root && record.Seq <= track.Item.Combined {
 		t.passTurn(id)
+	}
+}
+
+// discardLater marks the records that came after refused work and name a commit
+// that has left the head, so that no combine or retry edge brings that commit back.
+func (t *step) discardLater(id state.TrackID, since int64) {
+	track := t.track(id)
+	for _, stage := range slices.Sorted(maps.Keys(track.Records)) {
+		r := track.Records[stage]
+		moved := r.Commit != track.Head && !t.s.StageIn(t.p, id, stage).AtBaseline
+		if r.Seq > since && (r.Before != track.Head || moved) {
+			r = new(*r)
+			r.Discarded, track.Records[stage] = true, r
+		}
 	}
 }
 
@@ -102,7 +119,7 @@ func (t *step) refusedKeys(gate *state.Visit, edge profile.Edge, list *state.Lis
 // unless they were built on what is discarded.
 func (t *step) sendItemsBack(gate *state.Visit, edge profile.Edge, record *state.Record) {
 	keys, reasons := t.refusedKeys(gate, edge, record.List)
-	if reasons != nil && edge.Outcome == profile.Error {
+	if reasons != nil && profile.IsReserved(edge.Outcome) {
 		t.handBack(gate, edge.Outcome, reasons)
 		return
 	} else if reasons != nil {
@@ -111,11 +128,7 @@ func (t *step) sendItemsBack(gate *state.Visit, edge profile.Edge, record *state
 	}
 	evidence, reasons := t.evidenceOf(gate), sentBack(gate, edge)
 	t.routed(gate, edge.Outcome, edge.To)
-	if t.p.Stage(edge.To).AtBaseline {
-		t.rewind(gate.Track, record, record.Before)
-	} else {
-		t.rewind(gate.Track, record, record.Commit)
-	}
+	t.rewind(gate.Track, record, record.Commit)
 	v := t.reopen(gate, edge, record)
 	v.Before, v.List = record.Before, new(*record.List)
 
@@ -126,11 +139,11 @@ func (t *step) sendItemsBack(gate *state.Visit, edge profile.Edge, record *state
 			discarded = append(discarded, was)
 		}
 	}
+	t.discardLater(v.Track, cmp.Or(t.discardBuiltOn(v, discarded), record.Seq))
 	if len(discarded) == 0 {
 		t.control(v, profile.RetriesExhausted, plus(reasons, runlog.Because(runlog.NothingToRetry, edge.To, "")))
 		return
 	}
-	t.discardBuiltOn(v, discarded)
 	t.recount(v)
 	t.control(v, profile.EvidenceRefused, reasons)
 }
@@ -161,8 +174,8 @@ func (t *step) refuseItem(id state.TrackID, reasons []runlog.Reason, evidence st
 
 // discardBuiltOn takes discarded commits out of the head, and starts again, at
 // no cost to them, the items that came after the discarded ones or may hold their commits.
-func (t *step) discardBuiltOn(v *state.Visit, discarded []state.Item) {
-	var since int64
+// It returns when the first of those commits entered the head, or zero if none had.
+func (t *step) discardBuiltOn(v *state.Visit, discarded []state.Item) (since int64) {
 	gone := map[string]bool{}
 	for _, item := range discarded {
 		gone[item.Key] = true
@@ -186,4 +199,5 @@ func (t *step) discardBuiltOn(v *state.Visit, discarded []state.Item) {
 			gone[item.Key], again = true, true
 		}
 	}
+	return since
 }

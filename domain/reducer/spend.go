@@ -18,7 +18,7 @@ func (t *step) allot(v *state.Visit, w *state.Work) bool {
 		t.capReached(v, state.RunCap)
 		return false
 	}
-	w.Cap, w.CapOf = t.def.Config.Spend.Dispatch.Times(1+v.CapRaises), state.DispatchCap
+	w.Cap, w.CapOf = t.dispatchCap(v), state.DispatchCap
 	if limit == (domain.Cap{}) {
 		return true
 	}
@@ -41,6 +41,10 @@ func (t *step) allot(v *state.Visit, w *state.Work) bool {
 		w.Cap, w.CapOf, w.Shared = narrowed, state.RunCap, holders > 0 || takers > 1
 	}
 	return true
+}
+
+func (t *step) dispatchCap(v *state.Visit) domain.Cap {
+	return t.def.Config.Spend.Dispatch.Times(1 + v.CapRaises)
 }
 
 // raised adds to the limits that are set.
@@ -72,9 +76,16 @@ func (t *step) charge(w *state.Work, usage domain.Usage) {
 
 // overBudget follows a dispatch that was stopped at its cap, or held back by the day's.
 func (t *step) overBudget(v *state.Visit, w *state.Work, report *runlog.Report) {
+	var cost domain.Money
+	if report.Usage.Cost != nil {
+		cost = *report.Usage.Cost
+	}
 	switch {
 	case report.DayCap:
 		t.capReached(v, state.DayCap)
+	case t.dispatchCap(v).Reached(cost, report.Usage.Tokens()):
+		// The run's cap may have narrowed one limit, and the work met the other.
+		t.capReached(v, state.DispatchCap)
 	case w.Shared:
 		v.Alone, v.Phase = true, state.Ready
 	default:

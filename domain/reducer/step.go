@@ -48,7 +48,7 @@ func (t *step) open(before *state.State) error {
 			before.Run, before.Rules, Rules).Then("Use a newer release of Chassis.")
 	}
 	s := *before
-	s.Tracks, s.Tallies, s.Forks = maps.Clone(s.Tracks), cloned(s.Tallies), slices.Clone(s.Forks)
+	s.Tallies, s.Forks = cloned(s.Tallies), slices.Clone(s.Forks)
 	s.Visits = make([]*state.Visit, len(before.Visits))
 	for i, v := range before.Visits {
 		s.Visits[i] = new(*v)
@@ -118,6 +118,9 @@ func (t *step) about(v *state.Visit) {
 
 // track returns a track that may be changed.
 func (t *step) track(id state.TrackID) *state.Track {
+	if len(t.edited) == 0 {
+		t.s.Tracks = maps.Clone(t.s.Tracks)
+	}
 	if !t.edited[id] {
 		track := state.Track{ID: id}
 		if old := t.s.Tracks[id]; old != nil {

@@ -31,7 +31,7 @@ func (t *step) vars(v *state.Visit, judged *state.Record, uses expr.Uses) expr.V
 	for _, id := range uses.Stages {
 		if record, holder := t.s.Find(v.Track, id); record != nil {
 			value := t.stageValue(holder, id, record)
-			value["current"] = t.s.Current(t.p, v.Track, id, t.commit(v))
+			value["current"] = t.current(v, id)
 			vars.Stages[id] = value
 		}
 	}

@@ -31,7 +31,7 @@ func (t *step) queueWatch(v *state.Visit) {
 // everything under way is given up, and every open question is void.
 func (t *step) judgeWatch(v *state.Visit, report *runlog.Report) {
 	watch, w := t.p.Watch, v.Work
-	v.Work, v.Phase, v.Watched = nil, state.Ready, true
+	v.Work, v.Phase, v.Watched, v.Watch = nil, state.Ready, true, state.Effort{}
 	old := t.s.Tracks[state.Root].Records[watch.Stage]
 	if report.Result == old.Result {
 		return
@@ -40,6 +40,10 @@ func (t *step) judgeWatch(v *state.Visit, report *runlog.Report) {
 		_, outcome, reasons := t.parseResult(report, t.p.Stage(watch.Stage).Outcomes())
 		return outcome, reasons
 	})
+	watched, record := &state.Visit{Stage: watch.Stage, Before: t.s.Commit()}, recordOf(w, report, outcome)
+	if reasons == nil && !t.require(watched, record) {
+		reasons = record.Reasons
+	}
 	if t.s.Counts.WatchChanges++; t.s.Counts.WatchChanges > watch.Max {
 		reasons = because(runlog.WatchLimit, watch.Stage, strconv.Itoa(watch.Max))
 	}
@@ -49,8 +53,11 @@ func (t *step) judgeWatch(v *state.Visit, report *runlog.Report) {
 	}
 	changed := because(runlog.FactsChanged, "", "")
 	t.abandonAll(changed)
-	t.write(runlog.Entry{Kind: runlog.WatchChanged, Stage: watch.Stage, Work: w.ID, To: watch.To, DecidedBy: runlog.Rule})
-	t.store(&state.Visit{Stage: watch.Stage, Before: t.s.Commit()}, recordOf(w, report, outcome))
+	t.write(runlog.Entry{
+		Kind: runlog.WatchChanged, Stage: watch.Stage, Work: w.ID, To: watch.To, DecidedBy: runlog.Rule,
+		Outcome: record.Outcome, Status: record.Status, Commit: record.Commit, Reasons: record.Reasons,
+	})
+	t.store(watched, record)
 	if t.p.IsTerminal(watch.To) {
 		t.end(watch.To, watch.Stage, changed)
 		return

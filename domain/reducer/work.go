@@ -21,6 +21,8 @@ const (
 const (
 	firstHold   = time.Minute
 	longestHold = 120 * time.Minute
+	// promptHolds is how often in a row a provider is believed when it names a time that has passed.
+	promptHolds = 5
 )
 
 // Backoff is how long to wait after some failures of a provider in a row.
@@ -32,6 +34,9 @@ func (t *step) workStarted() error {
 	v := t.s.VisitOf(t.ev.Work)
 	if v == nil || v.Phase != state.Queued || t.ev.Launch == nil || t.s.Paused || t.s.Blocker(v.Work) != "" {
 		return stale("Work %d is not ready to start.", t.ev.Work)
+	}
+	if t.ev.Launch.Handoff != "" && !v.Work.Kind.IsDispatch() {
+		return domain.Refuse(domain.Invalid, "Work %d is no dispatch, so it cannot be handed off.", t.ev.Work)
 	}
 	t.about(v)
 	v.Work, v.Phase = new(*v.Work), state.Running
@@ -63,6 +68,10 @@ func (t *step) workEnded() error {
 	}
 	t.about(v)
 	w := v.Work
+	if detail := noResult(w, report); detail != "" {
+		report = new(*report)
+		report.Failure, t.ev.Report = &domain.Failure{Kind: domain.Crashed, Detail: detail}, report
+	}
 	t.charge(w, report.Usage)
 	t.wakeYielding()
 	if report.Conversation != "" {
@@ -72,7 +81,9 @@ func (t *step) workEnded() error {
 		t.failed(v, w, report)
 		return nil
 	}
-	v.Holds = 0
+	if w.Kind != runlog.Elevation {
+		v.Holds = 0
+	}
 	switch w.Kind {
 	case runlog.Command, runlog.Action:
 		t.judgeCheck(v, w, report)
@@ -104,7 +115,7 @@ func (t *step) failed(v *state.Visit, w *state.Work, report *runlog.Report) {
 	case failure.Kind == domain.OverBudget && w.Kind.IsDispatch():
 		t.overBudget(v, w, report)
 	default:
-		effort := v.CurrentEffort()
+		effort := effortOf(v, w)
 		effort.Crashes++
 		if w.Kind.IsDispatch() {
 			effort.Conversation = ""
@@ -114,6 +125,14 @@ func (t *step) failed(v *state.Visit, w *state.Work, report *runlog.Report) {
 			t.cannotWork(v, w, reasons)
 		}
 	}
+}
+
+// effortOf keeps the failures of the watched action from spending the stage's attempts.
+func effortOf(v *state.Visit, w *state.Work) *state.Effort {
+	if w.Kind == runlog.Watch {
+		return &v.Watch
+	}
+	return v.CurrentEffort()
 }
 
 // cannotWork ends the attempts at a piece of work.
@@ -132,7 +151,7 @@ func (t *step) cannotWork(v *state.Visit, w *state.Work, reasons []runlog.Reason
 
 func (t *step) providerFailed(v *state.Visit, failure domain.Failure, reasons []runlog.Reason) {
 	v.Holds++
-	if failure.RetryAt.IsZero() {
+	if failure.RetryAt.IsZero() || v.Holds > promptHolds && !failure.RetryAt.After(t.ev.At) {
 		failure.RetryAt = t.ev.At.Add(Backoff(v.Holds))
 	}
 	failure.RetryAt = failure.RetryAt.UTC()
@@ -161,7 +180,7 @@ func (t *step) takenOver() {
 		w := v.Work
 		t.abandonWork(v)
 		v.Phase = state.Ready
-		effort := v.CurrentEffort()
+		effort := effortOf(v, w)
 		effort.Losses++
 		effort.Conversation = ""
 		if effort.Losses >= maxLosses {

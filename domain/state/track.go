@@ -105,6 +105,8 @@ type Record struct {
 	// Digest sums up the evidence, and Read holds the Digest of each stage that this one read.
 	Digest domain.Digest            `json:"digest"`
 	Read   map[string]domain.Digest `json:"read,omitempty"`
+	// Discarded says that a retry edge has taken the commits that it made, or was built on, out of the head.
+	Discarded bool `json:"discarded,omitempty"`
 	// Effort is kept so that a retry edge spends from the same budget.
 	Effort Effort `json:"effort,omitzero"`
 }

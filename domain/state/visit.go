@@ -68,6 +68,8 @@ type Visit struct {
 	// Effort is the stage's own. Operator is that of the operator of the open fork.
 	Effort   Effort `json:"effort,omitzero"`
 	Operator Effort `json:"operator,omitzero"`
+	// Watch is that of the watched action, until it next gives a result.
+	Watch Effort `json:"watch,omitzero"`
 }
 
 // Effort is what has been spent on getting one result, and what was learned.
