@@ -64,14 +64,14 @@ func TestStaleOwnerIsFenced(t *testing.T) {
 func TestUnattendedFindsOnlyRunsThatNeedAnOwner(t *testing.T) {
 	db, conn := open(t)
 	ctx := t.Context()
-	later := waiting(1)
+	later := waiting()
 	later.Due = time.Now().Add(time.Hour)
-	for id, transition := range map[string]storage.Transition{"due": step(1, "x"), "waiting": waiting(1), "later": later} {
+	for id, transition := range map[string]storage.Transition{"due": step(1, "x"), "waiting": waiting(), "later": later} {
 		claim := start(t, db, id)
 		ok(t, db.Commit(ctx, claim, transition))
 		ok(t, db.Release(ctx, claim))
 	}
-	ok(t, db.Commit(ctx, start(t, db, "closed"), closing(1)))
+	ok(t, db.Commit(ctx, start(t, db, "closed"), closing()))
 	start(t, db, "owned")
 	lapse(t, db, start(t, db, "lapsed"))
 	execute(t, conn, `
@@ -112,7 +112,7 @@ func TestWakeUpsReachAnotherNode(t *testing.T) {
 
 	// The owner releases a run that it believes to be waiting, unaware of the amendment.
 	claim := start(t, db, "amended")
-	ok(t, db.Commit(ctx, claim, waiting(1)))
+	ok(t, db.Commit(ctx, claim, waiting()))
 	ok(t, db.Amend(ctx, "amended", func(row storage.RunRow) (storage.Transition, error) { return step(row.Seq, "answer"), nil }))
 	ok(t, db.Release(ctx, claim))
 	equal(t, receive(t, woken), "amended")

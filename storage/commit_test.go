@@ -89,7 +89,7 @@ func TestRefusedCommitWritesNothing(t *testing.T) {
 func TestDatabaseGuardsTheLogAndClosedRuns(t *testing.T) {
 	db, conn := open(t)
 	ctx, claim := t.Context(), start(t, db, "r")
-	ok(t, db.Commit(ctx, claim, closing(1)))
+	ok(t, db.Commit(ctx, claim, closing()))
 	for sql, want := range map[string]string{
 		`UPDATE log SET body = 'x'`: "append-only",
 		`DELETE FROM log`:           "append-only",

@@ -61,9 +61,9 @@ func refused(t testing.TB, err error, code domain.Code) {
 	}
 }
 
-func execute(t testing.TB, conn *pgx.Conn, sql string, args ...any) {
+func execute(t testing.TB, conn *pgx.Conn, sql string) {
 	t.Helper()
-	_, err := conn.Exec(t.Context(), sql, args...)
+	_, err := conn.Exec(t.Context(), sql)
 	ok(t, err)
 }
 
@@ -112,14 +112,15 @@ func step(after int64, bodies ...string) storage.Transition {
 	return t
 }
 
-func closing(after int64) storage.Transition {
-	t := step(after, "closed")
+// closing and waiting follow the entry that start writes.
+func closing() storage.Transition {
+	t := step(1, "closed")
 	t.Status, t.Terminal = "closed", "done"
 	return t
 }
 
-func waiting(after int64) storage.Transition {
-	t := step(after, "waiting")
+func waiting() storage.Transition {
+	t := step(1, "waiting")
 	t.Status, t.WaitingOn, t.Due = "waiting", "human", time.Time{}
 	return t
 }

@@ -29,7 +29,7 @@ func TestTakenIDAndExclusiveKeyAreToldApart(t *testing.T) {
 	_, err = create("nul\x00", "/three")
 	refused(t, err, domain.Invalid)
 
-	ok(t, db.Commit(t.Context(), first, closing(1)))
+	ok(t, db.Commit(t.Context(), first, closing()))
 	equal(t, successes(together(8, func(i int) error {
 		_, err := create(fmt.Sprint("racer", i), "/one")
 		return err
@@ -39,8 +39,8 @@ func TestTakenIDAndExclusiveKeyAreToldApart(t *testing.T) {
 func TestRunsAreFilteredAndPaged(t *testing.T) {
 	db := pgtest.Open(t)
 	ctx := t.Context()
-	ok(t, db.Commit(ctx, start(t, db, "Alpha"), closing(1)))
-	ok(t, db.Commit(ctx, start(t, db, "beta"), waiting(1)))
+	ok(t, db.Commit(ctx, start(t, db, "Alpha"), closing()))
+	ok(t, db.Commit(ctx, start(t, db, "beta"), waiting()))
 	start(t, db, "gamma")
 	start(t, db, "100%")
 	for want, filter := range map[string]storage.Filter{
