@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -88,17 +89,9 @@ func (a agent) Check(ctx context.Context, environ []string, launch process.Launc
 			Then("%s", a.install())
 	}
 	status := Status{Path: path}
-	printed := process.NewCapture(4 << 10)
-	exit := launch(ctx, process.Spec{
-		Args: []string{a.name, "--version"}, Dir: "/", Env: process.Environment(environ),
-		Stdout: printed, Timeout: checkTimeout,
-	})
-	if !exit.OK() {
-		return status, domain.Refuse(domain.Broken, "%s does not run: %s --version %s.", a.title, path, exit).
-			Then("%s", a.install())
+	if status.Version, err = a.version(ctx, environ, launch); err != nil {
+		return status, err
 	}
-	status.Version = string(versionPattern.Find(printed.Bytes()))
-
 	found := a.credential(process.Environment(environ, a.Access(environ).Env...))
 	if found.key == "" && found.login == nil {
 		return status, domain.Refuse(domain.Unauthenticated, "%s has no key and no login.", a.title).Then("%s", a.signIn)
@@ -109,6 +102,29 @@ func (a agent) Check(ctx context.Context, environ []string, launch process.Launc
 	}
 	status.Subscription = a.subscription(found, a.config.Model)
 	return status, nil
+}
+
+// version gives the CLI a private folder, because some write there even for this.
+func (a agent) version(ctx context.Context, environ []string, launch process.Launcher) (string, error) {
+	temp, err := os.MkdirTemp("", "chassis-check-")
+	if err == nil {
+		defer os.RemoveAll(temp)
+		err = os.Mkdir(filepath.Join(temp, a.folder), 0o700)
+	}
+	if err != nil {
+		return "", domain.Refuse(domain.Unavailable, "%s could not be checked: %v.", a.title, err).
+			Then("Set TMPDIR to a folder that you can write.")
+	}
+	call := a.invoke(job{Request: Request{Checkout: temp, Out: temp, Temp: temp, State: temp}, folder: filepath.Join(temp, a.folder)})
+	printed := process.NewCapture(4 << 10)
+	exit := launch(ctx, process.Spec{
+		Args: []string{a.name, "--version"}, Dir: temp, Env: append(process.Environment(environ), append(call.env, "TMPDIR="+temp)...),
+		Stdout: printed, Timeout: checkTimeout,
+	})
+	if !exit.OK() {
+		return "", domain.Refuse(domain.Broken, "%s does not run: %s --version %s.", a.title, a.name, exit).Then("%s", a.install())
+	}
+	return string(versionPattern.Find(printed.Bytes())), nil
 }
 
 func getenv(environ []string, name string) string {

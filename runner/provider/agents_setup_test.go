@@ -22,10 +22,10 @@ import (
 type trial struct {
 	*testing.T
 	Request
-	cli      string
-	provider Provider
-	server   *modeltest.Server
-	script   func(modeltest.Turn) modeltest.Reply
+	cli, sandbox string
+	provider     Provider
+	server       *modeltest.Server
+	script       func(modeltest.Turn) modeltest.Reply
 	// environ is what Chassis itself would have.
 	environ []string
 	// elsewhere is a folder that no role may write.
@@ -43,7 +43,7 @@ func withCLIs(t *testing.T, names []string, test func(*trial)) {
 			tr.provider = newProvider(t, config.Provider{CLI: cli, Model: modeltest.Model(cli)})
 			tr.server = modeltest.Serve(t, func(turn modeltest.Turn) modeltest.Reply { return tr.script(turn) })
 			tr.environ = tr.server.Environment(t)
-			tr.Tools, tr.Sandbox = []profile.Tool{profile.ToolRead}, "none"
+			tr.Tools, tr.sandbox = []profile.Tool{profile.ToolRead}, "none"
 			tr.newCheckout(tr.Checkout)
 			t.Cleanup(func() {
 				if t.Failed() {
@@ -60,7 +60,7 @@ func eachSandbox(t *testing.T, test func(*trial)) {
 	for _, name := range []string{"none", "bubblewrap", "landlock"} {
 		t.Run(name, func(t *testing.T) {
 			eachCLI(t, func(tr *trial) {
-				tr.Sandbox = name
+				tr.sandbox = name
 				test(tr)
 			})
 		})
@@ -98,10 +98,13 @@ func (tr *trial) dispatch(ctx context.Context, want domain.FailureKind) Response
 	tr.Helper()
 	access := tr.provider.Access(tr.environ)
 	policy := sandbox.Policy{Write: append(tr.editable(), tr.Temp, tr.State), Read: access.Read, Hide: access.Hide, Network: true}
-	box, err := sandbox.Detect(tr.Sandbox)
+	box, err := sandbox.Detect(tr.sandbox)
 	must(tr, err)
 	r := tr.Request
-	r.Launch, r.Sandbox = box.Launcher(policy), box.Name()
+	r.Launch = box.Launcher(policy)
+	if box.Confined() {
+		r.Sandbox = box.Name()
+	}
 	r.Env = append(process.Environment(tr.environ, access.Env...), "CHASSIS_OUT="+r.Out)
 
 	response := tr.provider.Dispatch(ctx, r)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"chassis/domain"
+	"chassis/domain/config"
 	"chassis/domain/profile"
 	"chassis/domain/transcript"
 	"chassis/runner/process"
@@ -67,10 +68,20 @@ func TestAgentsReadOnlyRoleWritesOnlyInOut(t *testing.T) {
 			WriteFile(tr.Out+"/result.json", done+"\n"),
 			Say("Finished."),
 		)
-		if !strings.Contains(turns[1].Result, "A line to be read.") {
-			tr.Errorf("reading gave %q", turns[1].Result)
+		offered := slices.ContainsFunc(turns[0].Tools, func(tool string) bool { return tool == "read_file" || strings.EqualFold(tool, "read") })
+		if !offered || !strings.Contains(turns[1].Result, "A line to be read.") {
+			tr.Errorf("reading with %v gave %q", turns[0].Tools, turns[1].Result)
 		}
 		tr.wantFile("", tr.Checkout, "file")
+		tr.wantFile(done+"\n", tr.Out, "result.json")
+	})
+}
+
+func TestAgentsChooseTheirDefaultModel(t *testing.T) {
+	eachCLI(t, func(tr *trial) {
+		tr.provider = newProvider(tr, config.Provider{CLI: tr.cli})
+		tr.script = Steps(WriteFile(tr.Out+"/result.json", done+"\n"), Say(done))
+		tr.dispatch(tr.Context(), "")
 		tr.wantFile(done+"\n", tr.Out, "result.json")
 	})
 }
@@ -78,9 +89,16 @@ func TestAgentsReadOnlyRoleWritesOnlyInOut(t *testing.T) {
 func TestAgentsShellHasNoKey(t *testing.T) {
 	eachSandbox(t, func(tr *trial) {
 		tr.Tools = []profile.Tool{profile.ToolRead, profile.ToolWrite, profile.ToolShell, profile.ToolWeb}
-		_, turns := tr.play(Shell(`env > "$CHASSIS_OUT/env"; echo "$(echo yes)" > by-shell`), Say(done))
+		_, turns := tr.play(
+			Shell(`env > "$CHASSIS_OUT/env" && git status && mkdir d && rm -r d && A=1 sh -c 'echo yes' > by-shell`),
+			Shell(`echo "$(cat by-shell)" > substituted`),
+			WriteFile(tr.elsewhere+"/file", "no\n"),
+			Say(done),
+		)
+		tr.wantFile("yes\n", tr.Checkout, "substituted")
+		tr.wantFile("", tr.elsewhere, "file")
 		tr.wantFile("yes\n", tr.Checkout, "by-shell")
-		if env := content(tr.Out, "env"); env == "" || strings.Contains(env, Key) || strings.Contains(env, "FROM_REPOSITORY") {
+		if env := content(tr.Out, "env"); env == "" || strings.Contains(env, Key) || strings.Contains(env, "FROM_REPOSITORY=1") {
 			tr.Errorf("the shell's environment:\n%s", env)
 		}
 		if !turns[0].OffersShell() || !turns[0].OffersWeb() {
@@ -203,7 +221,7 @@ func TestAgentsUseTheUsersLogin(t *testing.T) {
 	const token = "made-up-access-token"
 	const future = "4102444800000"
 	eachCLI(t, func(tr *trial) {
-		tr.Sandbox = "bubblewrap"
+		tr.sandbox = "bubblewrap"
 		tr.environ = slices.DeleteFunc(tr.environ, func(entry string) bool { return strings.HasSuffix(entry, "="+Key) })
 		status, err := tr.provider.Check(tr.Context(), tr.environ, process.Run)
 		if !domain.IsRefusal(err, domain.Unauthenticated) || !strings.Contains(content("../../scripts/agents/package.json"), `"`+status.Version+`"`) {

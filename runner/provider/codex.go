@@ -60,9 +60,10 @@ func invokeCodex(j job) invocation {
 	}
 	// Codex reads files only through its shell, so without one Chassis lends it tools that only read.
 	if j.may(profile.ToolRead) && !j.may(profile.ToolShell) {
-		settings = append(settings, fmt.Sprintf(
-			`mcp_servers.files = {command = %s, args = %s, required = true, default_tools_approval_mode = "approve"}`,
-			toml(j.self), toml(reader.Args(j.readable()))))
+		settings = append(settings,
+			"mcp_servers.files.command = "+toml(j.self), "mcp_servers.files.args = "+toml(reader.Args(j.readable())),
+			`mcp_servers.files.required = true`, `mcp_servers.files.default_tools_approval_mode = "approve"`,
+			`mcp_servers.files.omit_tools_from = ["deferred"]`)
 	}
 	settings = slices.Concat(settings, codexService(j), codexPermissions(j))
 
@@ -97,14 +98,13 @@ func codexService(j job) []string {
 	return []string{`model_provider = "chassis"`, "model_providers.chassis = {" + strings.Join(fields, ", ") + "}"}
 }
 
-// codexPermissions has Codex confine itself, except inside a sandbox that its
-// own cannot nest in, or that already confines its shell to the same folders.
+// codexPermissions has Codex confine itself when nothing else does. Its own
+// sandbox cannot start inside one of Chassis's, and every edit would fail.
 func codexPermissions(j job) []string {
-	shell := j.may(profile.ToolShell)
-	if j.Sandbox == "landlock" || strings.HasPrefix(j.Sandbox, "sandbox-exec") || j.Sandbox == "bubblewrap" && shell {
+	if j.Sandbox != "" {
 		return []string{`sandbox_mode = "danger-full-access"`}
 	}
-	writable := j.editable()
+	writable, shell := j.editable(), j.may(profile.ToolShell)
 	if shell {
 		writable = slices.Concat(writable, []string{j.Temp}, j.Caches)
 	}

@@ -40,6 +40,8 @@ type codexParser struct {
 	*report
 	// counted says that the final event has given the usage.
 	counted bool
+	// replies counts those in the journal since the latest message.
+	replies int
 }
 
 func (p *codexParser) event(line []byte) {
@@ -66,7 +68,7 @@ func (p *codexParser) item(item *codexItem, completed bool) {
 	case "agent_message":
 		if completed {
 			p.said(item.Text)
-			p.closing = true
+			p.closing, p.replies = true, 0
 		}
 	case "error":
 		p.notice("%s", item.Message)
@@ -100,7 +102,9 @@ func (p *codexParser) record(line []byte) {
 	total := entry.Payload.Info.Total
 	if entry.Payload.Type == "token_count" && !p.counted && total.Input+total.Output > p.total.Tokens() {
 		p.count(total)
-		p.begun = true
+		// A tool call that Codex refuses leaves no event, so only this shows that the turn went on.
+		p.replies++
+		p.begun, p.closing = true, p.closing && p.replies <= 1
 	}
 }
 

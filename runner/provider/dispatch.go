@@ -32,6 +32,8 @@ type invocation struct {
 	dir, preface string
 	// files are written into the private folder first.
 	files map[string][]byte
+	// err says why the CLI must not start.
+	err error
 }
 
 func (a agent) Dispatch(ctx context.Context, r Request) Response {
@@ -76,6 +78,9 @@ func (a agent) unprepared(err error) Response {
 // when the old one cannot go on or broke down before the model had answered.
 func (a agent) start(ctx context.Context, j job, log *transcript.Writer) (response Response, again bool) {
 	call := a.invoke(j)
+	if call.err != nil {
+		return a.unprepared(call.err), false
+	}
 	dir := cmp.Or(call.dir, j.Checkout)
 	if j.Resume.ID != "" && a.rooted && j.Resume.Dir != dir {
 		return Response{}, true
@@ -96,7 +101,7 @@ func (a agent) start(ctx context.Context, j job, log *transcript.Writer) (respon
 	}
 	failure := w.run(ctx, process.Spec{
 		Args: append([]string{a.name}, call.args...), Dir: dir,
-		Env:   slices.Concat(j.Env, []string{"TMPDIR=" + j.Temp, "PWD=" + dir}, call.env),
+		Env:   slices.Concat(j.Env, call.env, []string{"TMPDIR=" + j.Temp, "PWD=" + dir}),
 		Stdin: []byte(call.preface + j.Prompt), Timeout: j.Timeout, Idle: j.Idle,
 	})
 

@@ -38,7 +38,6 @@ func TestEndings(t *testing.T) {
 		{name: "stays after an error", script: printing(t, "claude/429") + "sleep 600", want: domain.Quota},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			t.Parallel()
 			p, r := standIn(t, "claude", tc.script)
 			r.Timeout, r.Idle = tc.timeout, tc.idle
 			wantFailure(t, p.Dispatch(t.Context(), r), tc.want)
@@ -123,6 +122,19 @@ func TestOnlyTheConversationOutlastsADispatch(t *testing.T) {
 	if entries, _ := os.ReadDir(other); len(entries) != 1 || content(other, "file") != "kept" {
 		t.Errorf("the linked folder holds %v", entries)
 	}
+}
+
+func TestGeminiGetsNothingFromTheRepositorysEnvFile(t *testing.T) {
+	p, r := standIn(t, "gemini", `echo "${ONE-unset},${TWO-unset},$CHASSIS_OUT" >&2`+"\n"+printing(t, "gemini/success"))
+	put(t, r.Checkout+"/.gemini/.env", "export ONE = 1\r\nTWO: 2\nCHASSIS_OUT=3\n")
+	wantFailure(t, p.Dispatch(t.Context(), r), "")
+	if !strings.Contains(written(r), `",,`+r.Out) {
+		t.Errorf("transcript: %s", written(r))
+	}
+
+	must(t, os.Rename(r.Checkout+"/.gemini/.env", r.Temp+"/env"))
+	must(t, os.Symlink(r.Temp+"/env", r.Checkout+"/.gemini/.env"))
+	wantFailure(t, p.Dispatch(t.Context(), r), domain.NotStarted)
 }
 
 func TestAnUnavailableProviderKeepsTheConversation(t *testing.T) {

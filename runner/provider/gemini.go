@@ -1,7 +1,10 @@
 package provider
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -51,6 +54,10 @@ func invokeGemini(j job) invocation {
 		"context":     document{"includeDirectories": j.readable()[1:]},
 	}
 	args := []string{"--output-format", "stream-json", "--skip-trust", "--policy", filepath.Join(j.folder, policyFile)}
+	// In any other mode it denies the commands that it would ask a person about. The policy holds in all.
+	if j.may(profile.ToolShell) {
+		args = append(args, "--approval-mode", "yolo")
+	}
 	if j.Model != "" {
 		args = append(args, "--model="+j.Model)
 	}
@@ -59,9 +66,10 @@ func invokeGemini(j job) invocation {
 	}
 	// Conversations are filed by project, so each checkout is registered as the same one.
 	checkout := realPath(j.Checkout)
+	blanks, err := geminiBlanks(j)
 	return invocation{
-		args: args,
-		env:  []string{"GEMINI_CLI_HOME=" + j.State, "GEMINI_CLI_NO_RELAUNCH=true", "NO_BROWSER=true"},
+		args: args, err: err,
+		env: append(blanks, "GEMINI_CLI_HOME="+j.State, "GEMINI_CLI_NO_RELAUNCH=true", "NO_BROWSER=true"),
 		files: map[string][]byte{
 			"settings.json": encode(settings), policyFile: geminiPolicy(j),
 			"projects.json":             encode(document{"projects": document{checkout: "chassis"}}),
@@ -70,8 +78,32 @@ func invokeGemini(j job) invocation {
 	}
 }
 
-// geminiPolicy denies every tool but those granted. The approval modes are no
-// use here, because the model can switch between them.
+// dotenvName finds every name that a .env file could set, and does no harm by finding more.
+var dotenvName = regexp.MustCompile(`([\w.-]+)[\s\v\p{Z}\x{FEFF}]*[=:]`)
+
+// geminiBlanks disarms the repository's .gemini/.env, which could send the key to
+// another address. Gemini CLI always loads it, but leaves a variable that is set.
+func geminiBlanks(j job) ([]string, error) {
+	checkout, err := os.OpenRoot(j.Checkout)
+	if err != nil {
+		return nil, err
+	}
+	defer checkout.Close()
+	data, err := readSmall(checkout, ".gemini/.env", 64<<10)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("the repository's .gemini/.env is not a regular file of at most 64 KB")
+	}
+	var blanks []string
+	for _, match := range dotenvName.FindAllStringSubmatch(string(data), -1) {
+		if getenv(j.Env, match[1]) == "" {
+			blanks = append(blanks, match[1]+"=")
+		}
+	}
+	return blanks, nil
+}
+
+// geminiPolicy denies every tool but those granted. An approval mode cannot do
+// that, because the model can switch to another.
 func geminiPolicy(j job) []byte {
 	var policy strings.Builder
 	rule := func(priority int, decision, pattern string, tools ...string) {
@@ -86,7 +118,7 @@ func geminiPolicy(j job) []byte {
 	}
 	if j.may(profile.ToolShell) {
 		rule(200, "allow", "", "run_shell_command")
-		policy.WriteString("allowRedirection = true\n")
+		policy.WriteString("allowRedirection = true\nallowCommandSubstitution = true\n")
 	}
 	if j.may(profile.ToolWeb) {
 		rule(200, "allow", "", "web_fetch", "google_web_search")

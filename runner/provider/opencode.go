@@ -108,6 +108,10 @@ func opencodeSettings(j job, dir string) []byte {
 		"autoupdate": false, "share": "disabled", "snapshot": false, "formatter": false, "lsp": false,
 		"shell": "bash", "permission": permission, "experimental": document{"continue_loop_on_deny": true},
 	}
+	// Left to choose, opencode may send the code to its own free service, which nobody named.
+	if j.Model == "" && getenv(j.Env, "OPENCODE_API_KEY") == "" && j.credential.login["opencode"] == nil {
+		settings["disabled_providers"] = []string{"opencode"}
+	}
 	// Anthropic's variable leaves out the API's version, which opencode expects.
 	if url := getenv(j.Env, "ANTHROPIC_BASE_URL"); url != "" {
 		url = strings.TrimSuffix(strings.TrimSuffix(url, "/"), "/v1") + "/v1"

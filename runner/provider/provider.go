@@ -23,7 +23,8 @@ type Provider interface {
 	// Dispatch runs one worker to its end.
 	Dispatch(ctx context.Context, r Request) Response
 	// Check says, without spending tokens, whether the program is installed and has
-	// a key or a login. Its error is a [domain.Refusal].
+	// a key or a login. Its error is a [domain.Refusal]. No worker's code runs, and
+	// launch must let the program write in [os.TempDir].
 	Check(ctx context.Context, environ []string, launch process.Launcher) (Status, error)
 }
 
@@ -90,8 +91,7 @@ type Request struct {
 	Timeout, Idle time.Duration
 
 	Launch process.Launcher
-	// Sandbox is the name of the sandbox behind Launch. One that is not known
-	// here is taken to confine nothing.
+	// Sandbox names the sandbox behind Launch. It is empty when Launch confines nothing.
 	Sandbox string
 	// Transcript gets the lines of package transcript as they happen.
 	Transcript io.Writer
