@@ -34,7 +34,7 @@ func (t *step) judgeDispatch(v *state.Visit, w *state.Work, report *runlog.Repor
 	if report.Commit != "" {
 		record.Commit, record.Changes = report.Commit, report.Changes
 	}
-	// The worker hears everything that is wrong at once, so that one retry can mend it.
+	// The worker hears everything that is wrong at once, so that one retry can put it right.
 	_, refused := verdict(t, "evidence", func() (bool, []runlog.Reason) {
 		reasons := t.outOfBounds(w, report)
 		if invalid == nil {

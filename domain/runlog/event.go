@@ -63,7 +63,8 @@ type Start struct {
 
 	Repository string        `json:"repository"`
 	Baseline   domain.Commit `json:"baseline"`
-	// Bundle holds the baseline when it is made of uncommitted changes.
+	// Parent and Bundle are set when the baseline is made of uncommitted changes: the commit under them, and they.
+	Parent domain.Commit `json:"parent,omitempty"`
 	Bundle domain.Digest `json:"bundle,omitempty"`
 	// LeftOut counts the uncommitted changes that the baseline lacks.
 	LeftOut int `json:"left_out,omitempty"`
