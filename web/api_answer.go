@@ -1,0 +1,35 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"chassis/domain"
+	"chassis/runner"
+)
+
+// POST /api/v1/escalations/:id/answer
+func (s *Server) answerEscalation(c echo.Context) error {
+	var body struct {
+		Choice string        `json:"choice"`
+		Digest domain.Digest `json:"digest"`
+		Note   string        `json:"note"`
+	}
+	if err := readJSON(c, &body); err != nil {
+		return err
+	}
+	if body.Choice == "" || body.Digest == "" {
+		return domain.Refuse(domain.Invalid, "An answer needs a choice and the digest of the question.").
+			Then("The run's escalation lists both.")
+	}
+	if err := checkNote(body.Note); err != nil {
+		return err
+	}
+	run, err := s.runner.Answer(c.Request().Context(), callerOf(c).User,
+		runner.Answer{Fork: param(c, "id"), Choice: body.Choice, Digest: body.Digest, Note: body.Note})
+	if err != nil {
+		return err
+	}
+	return s.replyWithRun(c, http.StatusOK, run)
+}

@@ -1,0 +1,102 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"chassis/domain"
+	"chassis/domain/expr"
+	"chassis/domain/profile"
+	"chassis/domain/state"
+	"chassis/runner"
+	"chassis/storage"
+	"chassis/views"
+)
+
+// GET /api/v1/runs
+func (s *Server) listRuns(c echo.Context) error {
+	status, badStatus := oneOf(c, "status", state.StatusRunning, state.StatusWaiting, state.StatusClosed)
+	wait, badWait := oneOf(c, "waiting_on", state.OnHuman, state.OnHandoff, state.OnProvider, state.OnPause)
+	limit, badLimit := count(c, "limit")
+	if err := errors.Join(badStatus, badWait, badLimit); err != nil {
+		return err
+	}
+	runs, next, err := s.runner.List(c.Request().Context(), storage.Filter{
+		Status: string(status), WaitingOn: string(wait), Profile: c.QueryParam("profile"), Repository: c.QueryParam("repository"),
+		Search: c.QueryParam("q"), Before: c.QueryParam("cursor"), Limit: int(min(limit, maxPage)),
+	})
+	if err != nil {
+		return err
+	}
+	linked := make([]state.Summary, len(runs))
+	for i, sum := range runs {
+		linked[i] = sum.Linked(s.base(c))
+	}
+	if next != "" {
+		s.linkNext(c, "cursor", next)
+	}
+	return c.JSON(http.StatusOK, linked)
+}
+
+// maxPage is the most runs or entries in one reply.
+const maxPage = 1000
+
+// linkNext points to the same request with one parameter moved on.
+func (s *Server) linkNext(c echo.Context, name, value string) {
+	query := c.Request().URL.Query()
+	query.Set(name, value)
+	c.Response().Header().Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, s.base(c), c.Request().URL.EscapedPath(), query.Encode()))
+}
+
+// GET /api/v1/runs/:id
+func (s *Server) readRun(c echo.Context) error {
+	run, err := s.runner.Load(c.Request().Context(), param(c, "id"))
+	if err != nil {
+		return err
+	}
+	return s.replyWithRun(c, http.StatusOK, run)
+}
+
+// POST /api/v1/runs
+func (s *Server) startRun(c echo.Context) error {
+	var body struct {
+		Repository string                     `json:"repository"`
+		Profile    string                     `json:"profile"`
+		Ref        string                     `json:"ref"`
+		ID         string                     `json:"id"`
+		Provider   string                     `json:"provider"`
+		Inputs     map[string]json.RawMessage `json:"inputs"`
+	}
+	if err := readJSON(c, &body); err != nil {
+		return err
+	}
+	if body.Repository == "" || body.Profile == "" {
+		return domain.Refuse(domain.Invalid, "A run needs a repository and a profile.").
+			Then(`Send {"repository": NAME, "profile": NAME}, with the name of a registered repository.`)
+	}
+	inputs := map[string]profile.Given{}
+	for name, raw := range body.Inputs {
+		value, err := expr.DecodeJSON(raw)
+		if err != nil {
+			return unreadableBody(err)
+		}
+		inputs[name] = profile.Given{Value: value, Typed: true}
+	}
+	run, err := s.runner.StartRegistered(c.Request().Context(), runner.Registered{
+		Repository: body.Repository, Profile: body.Profile, Ref: body.Ref, ID: body.ID, Provider: body.Provider,
+		By: callerOf(c).Name, Inputs: inputs,
+	})
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set("Location", s.base(c)+apiPrefix+views.RunPath(run.State.Run))
+	return s.replyWithRun(c, http.StatusCreated, run)
+}
+
+func (s *Server) replyWithRun(c echo.Context, status int, run runner.Run) error {
+	return c.JSON(status, run.Summary().Linked(s.base(c)))
+}

@@ -1,0 +1,60 @@
+package web
+
+import (
+	"context"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"chassis/domain"
+	"chassis/domain/profile"
+	"chassis/domain/runlog"
+	"chassis/runner"
+	"chassis/views"
+)
+
+// A gate's page shows this many attempts, shared among its stages, from this many entries of each.
+const (
+	attemptsPerGate = 12
+	entriesPerStage = 300
+)
+
+// GET /runs/:id/gates/:gate
+func (s *Server) gateScreen(c echo.Context) (screen, error) {
+	id, gate := param(c, "id"), param(c, "gate")
+	return screen{run: id, load: func(ctx context.Context, _ int64) (content, error) {
+		run, err := s.runner.Load(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(run.Profile.Gates, func(g profile.Gate) bool { return g.ID == gate })
+		if i < 0 {
+			return nil, domain.Refuse(domain.NotFound, "The run %s has no gate %q.", id, domain.Clip(gate, 80)).Then("Its page shows those it has.")
+		}
+		page := views.GatePage{Run: viewOf(run), Gate: run.Profile.Gates[i]}
+		for _, stage := range page.Gate.Stages {
+			attempts, err := s.attemptsAt(ctx, run, stage, max(attemptsPerGate/len(page.Gate.Stages), 1))
+			if err != nil {
+				return nil, err
+			}
+			page.Stages = append(page.Stages, attempts)
+		}
+		return page, nil
+	}}, nil
+}
+
+func (s *Server) attemptsAt(ctx context.Context, run runner.Run, stage string, limit int) (views.StageAttempts, error) {
+	entries, err := s.runner.History(ctx, run.State.Run, runner.HistoryFilter{Stage: stage, Before: run.State.Seq + 1, Limit: entriesPerStage})
+	all := slices.DeleteFunc(views.Attempts(entries), func(a views.Attempt) bool { return a.Started != nil && a.Started.WorkKind == runlog.Watch })
+	shown := all[:min(len(all), limit)]
+	for i := range shown {
+		s.readClaims(ctx, run.State.Run, &shown[i])
+	}
+	return views.StageAttempts{Stage: run.Profile.Stage(stage), Attempts: shown, More: len(all) > limit || len(entries) == entriesPerStage}, err
+}
+
+// readClaims adds what an attempt's report refers to.
+func (s *Server) readClaims(ctx context.Context, run string, a *views.Attempt) {
+	a.Result = s.excerpt(ctx, run, "result.json", a.Report().Result)
+	s.readDocument(ctx, a.Report().Changes, &a.Changes)
+}

@@ -1,0 +1,95 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"chassis/domain"
+	"chassis/static"
+)
+
+// anyone is the role of a route that needs no sign-in.
+const anyone domain.Role = ""
+
+// The limits on a request's body. Only a run's inputs need the larger.
+const (
+	smallBody = 64 << 10
+	largeBody = 5 << 20
+)
+
+const (
+	apiPrefix = "/api/v1"
+	// livePrefix, before a page's path, names the socket that keeps that page current.
+	livePrefix = "/live"
+)
+
+// mount lists every route with the least role that may use it.
+func (s *Server) mount() {
+	s.echo.HTTPErrorHandler = s.refuse
+	s.echo.Use(recovering, securityHeaders, middleware.GzipWithConfig(middleware.GzipConfig{
+		MinLength: 1024, Level: 4,
+		Skipper: func(c echo.Context) bool { return c.IsWebSocket() || strings.Contains(c.Path(), "/evidence/") },
+	}))
+
+	reading := []string{http.MethodGet, http.MethodHead}
+	s.echo.Match(reading, "/healthz", s.health)
+	for _, asset := range static.All() {
+		s.echo.Match(reading, asset.Path, serveAsset(asset))
+	}
+	get := func(path string, role domain.Role, h echo.HandlerFunc) {
+		s.echo.Match(reading, path, h, s.guard(role, 0))
+	}
+	post := func(path string, role domain.Role, h echo.HandlerFunc) {
+		s.echo.POST(path, h, s.guard(role, smallBody))
+	}
+	live := func(path string, open screenOpener) {
+		get(path, domain.Viewer, s.showScreen(open))
+		get(livePrefix+path, domain.Viewer, s.followScreen(open))
+	}
+
+	get("/signin", anyone, s.showSignIn)
+	post("/signin", anyone, s.signIn)
+	get("/signin/:token", anyone, s.showSignInLink)
+	post("/signin/:token", anyone, s.spendSignInLink)
+	get("/setup/:token", anyone, s.showSetup)
+	post("/setup/:token", anyone, s.completeSetup)
+	post("/signout", domain.Viewer, s.signOut)
+
+	get("/account", domain.Viewer, s.showAccount)
+	post("/account/password", domain.Viewer, s.changePassword)
+	post("/account/sessions/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeSession))
+	post("/account/tokens/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeToken))
+
+	live("/", s.overviewScreen)
+	live("/runs/:id", s.runScreen)
+	live("/runs/:id/gates/:gate", s.gateScreen)
+	live("/runs/:id/work/:work", s.workScreen)
+	live("/e/:id", s.forkScreen)
+	get("/runs/:id/evidence/:digest", domain.Viewer, s.downloadEvidence)
+	get("/runs/:id/diff", domain.Viewer, s.downloadDiff)
+	get("/start", domain.Member, s.showStart)
+	s.echo.POST("/start", s.start, s.guard(domain.Member, largeBody))
+	post("/e/:id", domain.Approver, s.answer)
+
+	get(apiPrefix+"/runs", domain.Viewer, s.listRuns)
+	s.echo.POST(apiPrefix+"/runs", s.startRun, s.guard(domain.Member, largeBody))
+	get(apiPrefix+"/runs/:id", domain.Viewer, s.readRun)
+	get(apiPrefix+"/runs/:id/log", domain.Viewer, s.readLog)
+	get(apiPrefix+"/runs/:id/stream", domain.Viewer, s.streamLog)
+	post(apiPrefix+"/escalations/:id/answer", domain.Approver, s.answerEscalation)
+	get("/metrics", domain.Viewer, s.metrics())
+
+	for name, act := range s.steering() {
+		post("/runs/:id/"+name, domain.Member, s.steerFromPage(act))
+		post(apiPrefix+"/runs/:id/"+name, domain.Member, s.steerFromAPI(act))
+	}
+}
+
+// forProgram reports whether the route's errors are JSON, and not pages.
+func forProgram(c echo.Context) bool {
+	path := c.Request().URL.Path
+	return strings.HasPrefix(path, "/api/") || strings.HasPrefix(path, livePrefix+"/") || path == "/metrics" || path == "/healthz"
+}
