@@ -59,10 +59,7 @@ func raised(c, by domain.Cap) domain.Cap {
 }
 
 // charge adds what a dispatch used. Work that ended unseen has an unknown cost, and not none.
-func (t *step) charge(w *state.Work, usage domain.Usage) {
-	if !w.Kind.IsDispatch() || w.Launch == nil {
-		return
-	}
+func (t *step) charge(usage domain.Usage) {
 	spent := &t.s.Spent
 	spent.Tokens += usage.Tokens()
 	if usage.Cost == nil {

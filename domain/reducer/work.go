@@ -45,8 +45,6 @@ func (t *step) workStarted() error {
 		v.Phase = state.HandedOff
 		t.wakeYielding()
 	}
-	track := t.track(v.Track)
-	track.Attempts = with(track.Attempts, attemptKey(v, v.Work), v.Work.Attempt)
 	if v.Work.Kind.IsDispatch() {
 		t.s.Counts.Dispatches++
 	}
@@ -72,7 +70,7 @@ func (t *step) workEnded() error {
 		report = new(*report)
 		report.Failure, t.ev.Report = &domain.Failure{Kind: domain.Crashed, Detail: detail}, report
 	}
-	t.charge(w, report.Usage)
+	t.account(v, report.Usage)
 	t.wakeYielding()
 	if report.Conversation != "" {
 		v.CurrentEffort().Conversation = report.Conversation
@@ -101,6 +99,20 @@ func (t *step) workEnded() error {
 		v.Work = nil
 	}
 	return nil
+}
+
+// account counts the attempt and the spending of work that had started. Counting
+// the attempt at its end spares work_started a copy of the tracks.
+func (t *step) account(v *state.Visit, usage domain.Usage) {
+	w := v.Work
+	if w.Launch == nil {
+		return
+	}
+	track := t.track(v.Track)
+	track.Attempts = with(track.Attempts, attemptKey(v, w), w.Attempt)
+	if w.Kind.IsDispatch() {
+		t.charge(usage)
+	}
 }
 
 // failed follows work that has no result. Only a fault of the work's own spends anything.
@@ -192,7 +204,7 @@ func (t *step) takenOver() {
 // abandonWork drops a visit's work. The runner stops it, and its report will be refused.
 func (t *step) abandonWork(v *state.Visit) {
 	if w := v.Work; w != nil && w.Launch != nil {
-		t.charge(w, domain.Usage{})
+		t.account(v, domain.Usage{})
 		t.writeAt(v, runlog.Entry{Kind: runlog.WorkAbandoned, Work: w.ID, WorkKind: w.Kind})
 	}
 	v.Work = nil

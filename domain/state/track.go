@@ -46,7 +46,7 @@ type Track struct {
 
 	// Passes counts the passes over each bounded edge, by "stage.outcome".
 	Passes map[string]int `json:"passes,omitempty"`
-	// Attempts counts the starts of each stage's work.
+	// Attempts counts, for each stage, the work that started and has ended.
 	Attempts map[string]int `json:"attempts,omitempty"`
 	// Failed remembers failed checks by the digest of their commit and inputs.
 	Failed map[domain.Digest]*Record `json:"failed,omitempty"`
