@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"chassis/domain"
+)
+
+// Until says how far Carry takes a run.
+type Until bool
+
+// How far to carry a run.
+const (
+	// Closed keeps the run in this process through every wait.
+	Closed Until = true
+	// Waiting gives it up as soon as it waits on someone else.
+	Waiting Until = false
+)
+
+// claimRetry is how often a follower looks whether the owner has died.
+const claimRetry = 500 * time.Millisecond
+
+// Carry drives a run in this process, or follows it while another owns it. When
+// ctx ends, the work is stopped, the claim released, and the run left open.
+func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error) {
+	r.attend()
+	watching, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changes := r.feed.Changes(watching)
+	run, err := r.Load(ctx, id)
+	for err == nil && !arrived(run, until) {
+		var d *driver
+		if d, err = r.own(ctx, id, bool(until)); d != nil {
+			<-d.done
+			err = d.err
+		} else {
+			select {
+			case <-changes:
+			case <-time.After(claimRetry):
+			case <-ctx.Done():
+			}
+		}
+		if ctx.Err() != nil {
+			return run, ctx.Err()
+		}
+		if err == nil {
+			run, _, err = r.catchUp(ctx, run)
+		}
+		if domain.IsRefusal(err, domain.Unavailable) && d == nil {
+			err = nil // a follower outlasts a restart of the database, as an owner does
+		}
+	}
+	return run, err
+}
+
+func arrived(run Run, until Until) bool {
+	return run.State.Closed() || until == Waiting && !needsOwner(run)
+}
+
+func needsOwner(run Run) bool {
+	effects := run.State.Effects()
+	return effects.Busy() || !effects.WakeAt.IsZero() && !effects.WakeAt.After(time.Now())
+}

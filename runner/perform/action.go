@@ -1,0 +1,156 @@
+package perform
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"chassis/domain"
+	"chassis/domain/expr"
+	"chassis/domain/reducer"
+	"chassis/domain/runlog"
+	"chassis/domain/task"
+	"chassis/runner/action"
+	"chassis/runner/process"
+	"chassis/runner/workspace"
+)
+
+// action runs a built-in deterministic action. It returns a result, and never dispatches or routes.
+func (j *job) action(ctx context.Context) error {
+	name := j.stage().Use.Action
+	launch := runlog.Launch{}
+	if name == "structure" && j.Def.Config.Structure != "" {
+		box, err := j.Sandbox()
+		if err != nil {
+			return err
+		}
+		launch.Sandbox = box.Name()
+	}
+	if err := j.start(launch); err != nil {
+		return err
+	}
+	bounded, cancel := process.WithAwakeTimeout(ctx, j.stage().Timeout)
+	defer cancel()
+	result, err := j.act(bounded, name)
+	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
+		return failed(domain.TimedOut, "The action ran past its timeout.")
+	} else if err != nil {
+		return err
+	}
+	j.report.Result, err = j.keep(ctx, kindResult, result)
+	return err
+}
+
+func (j *job) act(ctx context.Context, name string) ([]byte, error) {
+	if name == reducer.Combine {
+		return j.combine(ctx)
+	}
+	values, err := j.evidence.In(ctx).Document(j.work.Values)
+	if err != nil {
+		return nil, err
+	}
+	with := task.ValuesOf(values).With
+	if !action.Has(name) {
+		return j.memory(ctx, name, with)
+	}
+	repo, err := j.session.Repo(ctx, j.work.Commit)
+	if err != nil {
+		return nil, err
+	}
+	request := action.Request{With: with, Repo: repo, Commit: j.work.Commit, Command: j.runForAction, StructureCommand: j.Def.Config.Structure}
+	key, cacheable := action.CacheKey(ctx, name, request)
+	if cacheable {
+		if result, found, err := j.db.CacheGet(ctx, key); found || err != nil {
+			j.report.Cached = found
+			return result, err
+		}
+	}
+	result, err := action.Run(ctx, name, request)
+	if err == nil && cacheable {
+		result = j.redactor().Redact(result)
+		err = j.db.CachePut(ctx, key, result)
+	}
+	return result, err
+}
+
+const maxActionOutput = 64 << 10
+
+// runForAction runs a configured command in the sandbox, on a checkout of the action's commit.
+func (j *job) runForAction(ctx context.Context, command string, env []string) (int, []byte, error) {
+	output := process.NewCapture(maxActionOutput)
+	s, err := j.prepareSite(ctx, true, io.Discard)
+	if err != nil {
+		return 0, nil, err
+	}
+	exit := s.plainLauncher()(ctx, shell(command, s.lease.Dir, append(s.env, env...), 0, output))
+	return exit.Code, output.Bytes(), exitFailure(exit)
+}
+
+const maxMemoryKey = 500
+
+// memory recalls or remembers a value for the run's repository.
+func (j *job) memory(ctx context.Context, name string, with map[string]any) ([]byte, error) {
+	key, ok := reducer.Scalar(with["key"])
+	if !ok || key == "" || len(key) > maxMemoryKey || domain.Printable(key) != key {
+		return nil, fmt.Errorf("with.key must be printable text of 1 to %d bytes", maxMemoryKey)
+	}
+	if name == "remember" {
+		value, err := json.Marshal(with["value"])
+		if err == nil && len(value) > maxResult/2 {
+			err = fmt.Errorf("with.value is over %d bytes", maxResult/2)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return []byte(`{"outcome":"done"}`), j.db.Remember(ctx, j.State.Repository, key, value, j.State.Run)
+	}
+	content, found, err := j.db.Recall(ctx, j.State.Repository, key)
+	if err != nil || !found {
+		return []byte(`{"outcome":"missing"}`), err
+	}
+	value, err := expr.DecodeJSON(content)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(map[string]any{"outcome": "found", "value": value})
+}
+
+const maxDiff = 1 << 20
+
+func (j *job) combine(ctx context.Context) ([]byte, error) {
+	parents := append([]domain.Commit{j.work.Commit}, j.work.Heads...)
+	repo, err := j.session.Repo(ctx, append(parents, j.State.Baseline)...)
+	if err != nil {
+		return nil, err
+	}
+	message := fmt.Sprintf("%s: %s\n\nChassis-Run: %s\n", j.Def.Profile.Name, j.Visit.Stage, j.State.Run)
+	combined, err := repo.Combine(ctx, j.State.Run, j.work.Commit, j.work.Heads, message)
+	if err != nil {
+		return nil, err
+	}
+	if len(combined.Conflicts) > 0 {
+		return json.Marshal(map[string]any{"outcome": "conflict", "conflicts": combined.Conflicts, "head": j.work.Heads[combined.Head]})
+	}
+	captured := workspace.Captured{Commit: combined.Commit}
+	var errs [2]error
+	captured.Changes, errs[0] = repo.Changes(ctx, j.work.Commit, combined.Commit, j.State.Baseline)
+	captured.Diff, errs[1] = repo.Diff(ctx, j.work.Commit, combined.Commit, maxDiff)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	return []byte(`{"outcome":"combined","conflicts":[]}`), j.keepCommit(ctx, repo, captured, parents...)
+}
+
+// handOver creates the run's branch in the user's repository, and reads it back. Doing it twice is harmless.
+func (j *job) handOver(ctx context.Context) error {
+	if err := j.start(runlog.Launch{}); err != nil {
+		return err
+	}
+	repo, err := j.session.Repo(ctx, j.work.Commit)
+	if err != nil {
+		return err
+	}
+	return repo.HandOver(ctx, j.State.Branch(), j.work.Commit)
+}

@@ -1,0 +1,135 @@
+package perform
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+
+	"chassis/domain"
+	"chassis/domain/runlog"
+	"chassis/runner/workspace"
+)
+
+// Session is one run's use of this node: its repository's mirror, and checkouts of it.
+type Session struct {
+	performer *Performer
+	start     runlog.Start
+
+	mu    sync.Mutex
+	repo  *workspace.Repo
+	place *place
+	known map[domain.Commit]bool
+}
+
+// place is the checkouts of one repository, which its runs share.
+type place struct {
+	pool  *workspace.Pool
+	users int
+}
+
+// Session begins a run's use of this node. It touches nothing until it has work.
+func (p *Performer) Session(start runlog.Start) *Session {
+	return &Session{performer: p, start: start, known: map[domain.Commit]bool{}}
+}
+
+// Close gives up the run's checkouts. All its jobs must have returned.
+func (s *Session) Close() {
+	if s.place == nil {
+		return
+	}
+	p := s.performer
+	p.mu.Lock()
+	s.place.users--
+	last := s.place.users == 0
+	if last {
+		delete(p.places, s.start.Repository)
+	}
+	p.mu.Unlock()
+	if last {
+		if err := s.place.pool.Close(); err != nil {
+			p.Log.Warn("checkouts could not be removed", "error", err)
+		}
+	}
+	s.place = nil
+}
+
+// Mirror opens this node's mirror of a repository.
+func (p *Performer) Mirror(ctx context.Context, repository string) (*workspace.Repo, error) {
+	return workspace.Open(ctx, filepath.Join(p.Home, "mirrors"), repository)
+}
+
+// Repo returns the mirror, holding the given commits. What it lacks is rebuilt
+// from the user's repository and the bundles in the database.
+func (s *Session) Repo(ctx context.Context, commits ...domain.Commit) (*workspace.Repo, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.repo == nil {
+		repo, err := s.performer.Mirror(ctx, s.start.Repository)
+		if err != nil {
+			return nil, err
+		}
+		s.repo = repo
+	}
+	for _, commit := range commits {
+		if s.known[commit] {
+			continue
+		}
+		has, err := s.repo.Has(ctx, commit)
+		if err == nil && !has {
+			err = s.rebuild(ctx)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("get commit %s: %w", commit.Short(), err)
+		}
+		s.known[commit] = true
+	}
+	return s.repo, nil
+}
+
+func (s *Session) rebuild(ctx context.Context) error {
+	if err := s.repo.Import(ctx, s.start.Run, cmp.Or(s.start.Parent, s.start.Baseline)); err != nil {
+		return err
+	}
+	bundles, err := s.performer.db.Bundles(ctx, s.start.Run)
+	if err != nil {
+		return err
+	}
+	for _, bundle := range bundles {
+		from, to := io.Pipe()
+		go func() { to.CloseWithError(s.performer.db.CopyEvidence(ctx, bundle.Digest, to)) }()
+		err := s.repo.Unbundle(ctx, s.start.Run, from)
+		_ = from.Close() // ends the copy if git stopped reading
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) pool(repo *workspace.Repo) (*workspace.Pool, error) {
+	p := s.performer
+	scratch, err := p.scratch()
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.place != nil {
+		return s.place.pool, nil
+	}
+	shared := p.places[s.start.Repository]
+	if shared == nil {
+		pool, err := workspace.NewPool(repo, filepath.Join(scratch.dir, "checkouts"))
+		if err != nil {
+			return nil, err
+		}
+		shared = &place{pool: pool}
+		p.places[s.start.Repository] = shared
+	}
+	shared.users++
+	s.place = shared
+	return shared.pool, nil
+}

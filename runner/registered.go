@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"chassis/domain"
+	"chassis/domain/config"
+	"chassis/domain/profile"
+	"chassis/runner/catalog"
+	"chassis/runner/workspace"
+)
+
+// Registered asks for a run on a registered repository. Whoever asks can name
+// only what an admin registered and what its base commit holds: no path and no command.
+type Registered struct {
+	Repository, Profile, Ref, ID, Provider, By string
+	Inputs                                     map[string]profile.Given
+}
+
+// StartRegistered starts a run for the API or a page, and leaves it to a server.
+func (r *Runner) StartRegistered(ctx context.Context, req Registered) (Run, error) {
+	source, files, err := r.registered(ctx, req.Repository, req.Ref)
+	if err != nil {
+		return Run{}, err
+	}
+	loaded, err := catalog.Named(req.Profile, files)
+	if err != nil {
+		return Run{}, err
+	}
+	p, err := plan(Request{ID: req.ID, Inputs: req.Inputs, Provider: req.Provider, By: req.By}, source, loaded, files)
+	if err != nil {
+		return Run{}, err
+	}
+	if offered := configuredProviders(p.def.Config); req.Provider != "" && !slices.Contains(offered, req.Provider) {
+		return Run{}, domain.Refuse(domain.Invalid, "%q is not a provider that %s configures.", domain.Clip(req.Provider, 100), req.Repository).
+			Then("Its %s names: %s.", config.Path, cmp.Or(strings.Join(offered, ", "), "none"))
+	}
+	run, _, err := r.Start(ctx, p)
+	return run, err
+}
+
+// registeredRef keeps a registered repository's base commits in its mirror. No run's id can be this.
+const registeredRef = "_registered"
+
+func (r *Runner) registered(ctx context.Context, name, ref string) (workspace.Source, catalog.Files, error) {
+	repository, err := r.db.Repository(ctx, name)
+	if err != nil {
+		return workspace.Source{}, nil, err
+	}
+	source, err := workspace.Inspect(ctx, repository.Location, ref)
+	if err != nil {
+		return source, nil, err
+	}
+	repo, err := r.performer.Mirror(ctx, source.Root)
+	if err == nil {
+		err = repo.Import(ctx, registeredRef, source.Commit)
+	}
+	if err != nil {
+		return source, nil, err
+	}
+	files, err := catalog.At(ctx, repo, source.Commit)
+	return source, files, err
+}
+
+func configuredProviders(c *config.Config) []string {
+	names := slices.Concat([]string{c.Provider}, slices.Collect(maps.Keys(c.Providers)), slices.Collect(maps.Values(c.Roles)))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// Offer is what a run on a registered repository can be started with.
+type Offer struct {
+	Profiles  []*profile.Profile
+	Providers []string
+}
+
+// Offers reads a registered repository's head. A profile that is not valid is left out.
+func (r *Runner) Offers(ctx context.Context, repository string) (Offer, error) {
+	_, files, err := r.registered(ctx, repository, "")
+	if err != nil {
+		return Offer{}, err
+	}
+	c, _, err := catalog.Config(files)
+	if err != nil {
+		return Offer{}, err
+	}
+	offer := Offer{Providers: configuredProviders(c)}
+	names, err := catalog.Names(files)
+	for _, name := range names {
+		if loaded, err := catalog.Named(name, files); err == nil && loaded.Profile.Name == name {
+			offer.Profiles = append(offer.Profiles, loaded.Profile)
+		}
+	}
+	return offer, err
+}

@@ -1,0 +1,121 @@
+// Package runner drives runs: it turns everything that happens into an event,
+// commits what the reducer makes of it, and has the effects performed.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"chassis/domain/reducer"
+	"chassis/domain/state"
+	"chassis/runner/evidence"
+	"chassis/runner/feed"
+	"chassis/runner/perform"
+	"chassis/storage"
+)
+
+// defaultParallel is how many commands and dispatches a node runs at once.
+const defaultParallel = 32
+
+// Options describes the node that a runner is.
+type Options struct {
+	// Home is Chassis's data folder.
+	Home string
+	// Environ is the environment that the allow-list is applied to.
+	Environ []string
+	// Hide lists what work must not see besides Home.
+	Hide []string
+	// Parallel bounds the commands and dispatches under way on this node.
+	Parallel int
+	// Lease is how long a claim outlives its owner.
+	Lease time.Duration
+	Log   *slog.Logger
+}
+
+// Runner is one process's part in the runs of a database. It is safe for concurrent use.
+type Runner struct {
+	db        *storage.DB
+	node      string
+	lease     time.Duration
+	log       *slog.Logger
+	evidence  *evidence.Store
+	feed      *feed.Feed
+	performer *perform.Performer
+	meters    *meters
+
+	// Close first ends closing and waits for the drivers, whose claims are
+	// renewed meanwhile. Then it ends life, and waits for background.
+	closing      context.Context
+	beginClosing context.CancelFunc
+	owning       sync.WaitGroup
+	life         context.Context
+	end          context.CancelFunc
+	background   sync.WaitGroup
+	// attend starts listening for hints and renewing claims, once.
+	attend func()
+
+	mu          sync.Mutex
+	drivers     map[string]*driver
+	definitions map[definitionKey]*reducer.Definition
+	// shunned holds the runs that this process failed to drive, and when to try them again.
+	shunned map[string]time.Time
+}
+
+// New returns a runner. It drives nothing until Serve or Carry is called.
+func New(db *storage.DB, o Options) (*Runner, error) {
+	home, err := filepath.Abs(o.Home)
+	if err == nil {
+		err = os.MkdirAll(home, 0o700)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make the home folder: %w", err)
+	}
+	host, _ := os.Hostname() // only a label
+	r := &Runner{
+		db: db, node: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), randomName(6)),
+		lease: cmp.Or(o.Lease, storage.DefaultLease), log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
+		evidence: evidence.NewStore(db), feed: feed.New(db), meters: newMeters(db),
+		drivers: map[string]*driver{}, definitions: map[definitionKey]*reducer.Definition{}, shunned: map[string]time.Time{},
+	}
+	r.performer = perform.New(db, r.evidence, perform.Options{
+		Node: r.node, Home: home, Environ: o.Environ, Hide: o.Hide, Parallel: cmp.Or(o.Parallel, defaultParallel), Log: r.log,
+	})
+	r.closing, r.beginClosing = context.WithCancel(context.Background())
+	r.life, r.end = context.WithCancel(context.Background())
+	r.attend = sync.OnceFunc(func() {
+		r.background.Go(func() { db.Listen(r.life, r.hinted) })
+		r.background.Go(r.renewClaims)
+	})
+	return r, nil
+}
+
+// Node names this process in claims and logs.
+func (r *Runner) Node() string { return r.node }
+
+// Close stops this process's work and releases its claims, leaving its runs open for another.
+func (r *Runner) Close() {
+	r.beginClosing()
+	r.owning.Wait()
+	r.end()
+	r.background.Wait()
+	r.performer.Close()
+}
+
+func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
+
+// Run is a run as it stands, with what was frozen into it.
+type Run struct {
+	*reducer.Definition
+	State *state.State
+}
+
+// Summary sums the run up.
+func (r Run) Summary() state.Summary { return r.State.Summary(r.Profile) }

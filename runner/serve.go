@@ -1,0 +1,82 @@
+package runner
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	sweepInterval = time.Second
+	sweepLimit    = 200
+	tidyInterval  = time.Minute
+)
+
+// Serve carries on every run that needs an owner, until ctx ends. River says
+// when one does, and a sweep finds those whose owner has died.
+func (r *Runner) Serve(ctx context.Context) error {
+	r.attend()
+	wake := func(_ context.Context, id string) error {
+		if r.isShunned(id) || ctx.Err() != nil {
+			return nil
+		}
+		_, err := r.own(ctx, id, false)
+		return err
+	}
+	stop, err := r.db.StartWaking(ctx, wake)
+	if err != nil {
+		return err
+	}
+	r.sweep(ctx, wake)
+	stop()
+	for _, d := range r.driving() {
+		if !d.stay {
+			d.stop()
+			<-d.done
+		}
+	}
+	return nil
+}
+
+func (r *Runner) sweep(ctx context.Context, wake func(context.Context, string) error) {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	// Times without a monotonic reading, since that clock stands still during sleep.
+	var last, quietUntil, tidied time.Time
+	for {
+		now := time.Now().Round(0)
+		if !last.IsZero() && now.Sub(last) > r.lease/2+sweepInterval {
+			// This machine slept, or the database was away. Owners that are alive
+			// have lapsed through no fault of theirs, and get the time to renew.
+			quietUntil = now.Add(r.lease / 2)
+		}
+		ids, err := r.db.Unattended(ctx, sweepLimit)
+		if err == nil {
+			last = now
+		}
+		for i := 0; i < len(ids) && now.After(quietUntil) && err == nil; i++ {
+			err = wake(ctx, ids[i])
+		}
+		if err != nil && ctx.Err() == nil {
+			r.log.Debug("the sweep failed", "error", err)
+		}
+		if now.Sub(tidied) > tidyInterval {
+			tidied = now
+			r.background.Go(r.performer.Tidy)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+func (r *Runner) isShunned(id string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Now().After(r.shunned[id]) {
+		delete(r.shunned, id)
+		return false
+	}
+	return true
+}

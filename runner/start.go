@@ -1,0 +1,203 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"chassis/domain"
+	"chassis/domain/profile"
+	"chassis/domain/reducer"
+	"chassis/domain/runlog"
+	"chassis/domain/state"
+	"chassis/runner/catalog"
+	"chassis/runner/workspace"
+	"chassis/storage"
+)
+
+// Request asks for a run on a repository of this machine.
+type Request struct {
+	// Profile is a path, or the name of a built-in profile or one of the repository's.
+	Profile string
+	// Repository is any folder within it. Ref defaults to HEAD.
+	Repository, Ref string
+	// ID may be empty. An id that exists attaches to that run.
+	ID     string
+	Inputs map[string]profile.Given
+	// Provider is NAME or NAME:MODEL. Worker is a command that takes every dispatch.
+	Provider, Worker   string
+	IncludeUncommitted bool
+	// Scripted labels the worker as a script.
+	Scripted bool
+	By       string
+}
+
+// Plan is a request that has been checked against its repository. Making one needs no database.
+type Plan struct {
+	Request
+	// Uncommitted lists the changes in the working folder, which are left out unless the request includes them.
+	Uncommitted []string
+
+	source workspace.Source
+	def    *reducer.Definition
+	// frozen holds the profile's files, the configuration's text and the inputs.
+	frozen [3]domain.Blob
+}
+
+var runID = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]{0,62}[A-Za-z0-9])?$`)
+
+// Prepare checks a request, reading its profile and configuration from the working folder.
+func Prepare(ctx context.Context, req Request) (*Plan, error) {
+	source, err := workspace.Inspect(ctx, cmp.Or(req.Repository, "."), req.Ref)
+	if err != nil {
+		return nil, err
+	}
+	files := catalog.Dir(source.Root)
+	loaded, err := catalog.Find(req.Profile, files)
+	if err != nil {
+		return nil, err
+	}
+	return plan(req, source, loaded, files)
+}
+
+func plan(req Request, source workspace.Source, loaded catalog.Loaded, files catalog.Files) (*Plan, error) {
+	if req.ID != "" && (!runID.MatchString(req.ID) || strings.Contains(req.ID, "..") || strings.HasSuffix(req.ID, ".lock")) {
+		return nil, domain.Refuse(domain.Invalid, "%q cannot be a run's id, which also names its branch.", domain.Clip(req.ID, 100)).
+			Then("Use up to 64 letters and digits, with -, _ or . between them.")
+	}
+	config, configText, err := catalog.Config(files)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := loaded.Profile.BindInputs(req.Inputs, config.Value())
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Request: req, Uncommitted: source.Uncommitted, source: source}
+	sourceJSON, sourceErr := json.Marshal(loaded.Source)
+	inputsJSON, inputsErr := json.Marshal(inputs)
+	if err := errors.Join(sourceErr, inputsErr); err != nil {
+		return nil, err
+	}
+	p.frozen = [3]domain.Blob{domain.NewBlob(sourceJSON), domain.NewBlob(configText), domain.NewBlob(inputsJSON)}
+	// The run starts from its frozen form, exactly as any later owner will read it.
+	p.def, err = reducer.Thaw(p.start(), func(digest domain.Digest) ([]byte, error) {
+		return p.frozen[slices.IndexFunc(p.frozen[:], func(b domain.Blob) bool { return b.Digest == digest })].Content, nil
+	})
+	return p, err
+}
+
+func (p *Plan) start() runlog.Start {
+	return runlog.Start{
+		Rules: reducer.Rules, Source: p.frozen[0].Digest, Config: p.frozen[1].Digest, Inputs: p.frozen[2].Digest,
+		Repository: p.source.Root, Baseline: p.source.Commit, Provider: p.Provider, Worker: p.Worker, Scripted: p.Scripted,
+	}
+}
+
+// Start creates a run, and leaves it to whichever server takes it. When the
+// plan's id exists it returns that run instead, and reports that it attached.
+func (r *Runner) Start(ctx context.Context, p *Plan) (run Run, attached bool, err error) {
+	run, _, attached, err = r.create(ctx, p, "")
+	return run, attached, err
+}
+
+// StartHere is Start for a run that this process drives from its first moment, until ctx ends. Carry waits for it.
+func (r *Runner) StartHere(ctx context.Context, p *Plan, until Until) (run Run, attached bool, err error) {
+	run, claim, attached, err := r.create(ctx, p, r.node)
+	if err == nil && !attached && !run.State.Closed() {
+		r.adopt(ctx, storage.Acquired{Claim: claim}, bool(until), run)
+	}
+	return run, attached, err
+}
+
+func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, claim storage.Claim, attached bool, err error) {
+	if p.ID != "" {
+		if run, err = r.attach(ctx, p); !domain.IsRefusal(err, domain.NotFound) {
+			return run, claim, err == nil, err
+		}
+	}
+	start := p.start()
+	start.Profile = p.def.Profile.Name
+	start.Run = cmp.Or(p.ID, strings.Trim(nameForID.FindString(start.Profile), "-_")+"-"+randomName(6))
+	if err := r.preflight(p); err != nil {
+		return run, claim, false, err
+	}
+	if err := r.pinBaseline(ctx, p, &start); err != nil {
+		return run, claim, false, err
+	}
+	off, err := r.switchesOff(ctx)
+	if err != nil {
+		return run, claim, false, err
+	}
+	c, err := r.reduce(ctx, Run{Definition: p.def}, runlog.Event{Kind: runlog.RunStarted, By: p.By, Start: &start, Off: off})
+	if err != nil {
+		return run, claim, false, err
+	}
+	t := c.transition
+	t.Evidence, t.Wake = append(p.frozen[:], t.Evidence...), node == ""
+	claim, err = r.db.CreateRun(ctx, storage.NewRun{
+		ID: start.Run, Profile: start.Profile, Repository: start.Repository, Exclusive: p.def.Profile.Exclusive, Node: node, Lease: r.lease,
+	}, t)
+	if errors.Is(err, storage.ErrRunExists) && p.ID != "" {
+		run, err = r.attach(ctx, p)
+		return run, claim, err == nil, err
+	} else if err != nil {
+		return run, claim, false, err
+	}
+	r.rememberDefinition(start, p.def)
+	r.committed(c)
+	r.db.Hint(start.Run)
+	return c.after(), claim, false, nil
+}
+
+var nameForID = regexp.MustCompile(`[A-Za-z0-9][A-Za-z0-9_-]{0,39}`)
+
+// attach returns the run of the plan's id, if it is the run that the plan asks
+// for. The profile's files may have been edited since: the run keeps the frozen ones.
+func (r *Runner) attach(ctx context.Context, p *Plan) (Run, error) {
+	run, err := r.Load(ctx, p.ID)
+	if err != nil {
+		return run, err
+	}
+	var differs string
+	switch s := run.State; {
+	case s.Profile != p.def.Profile.Name:
+		differs = "the profile " + s.Profile
+	case s.Repository != p.source.Root:
+		differs = "the repository " + s.Repository
+	case s.Inputs != p.frozen[2].Digest:
+		differs = "other inputs"
+	default:
+		return run, nil
+	}
+	return Run{}, domain.Refuse(domain.Conflict, "The run %s exists, with %s.", p.ID, differs).
+		Then("Choose another id, or carry that run on with chassis resume %s.", p.ID)
+}
+
+// pinBaseline copies the starting commit into the mirror, where nothing that happens to the user's repository can take it away.
+func (r *Runner) pinBaseline(ctx context.Context, p *Plan, start *runlog.Start) error {
+	branch := state.BranchOf(start.Run)
+	if taken, err := workspace.BranchExists(ctx, p.source.Root, branch); err != nil {
+		return err
+	} else if taken {
+		return domain.Refuse(domain.Conflict, "The repository already has a branch %s.", branch).Then("Choose another id, or rename that branch.")
+	}
+	repo, err := r.performer.Mirror(ctx, p.source.Root)
+	if err != nil {
+		return err
+	}
+	if !p.IncludeUncommitted {
+		start.LeftOut = len(p.Uncommitted)
+		return repo.Import(ctx, start.Run, start.Baseline)
+	}
+	if start.Baseline, err = repo.ImportUncommitted(ctx, start.Run, p.source); err != nil || start.Baseline == p.source.Commit {
+		return err
+	}
+	start.Parent = p.source.Commit
+	start.Bundle, err = r.performer.KeepBundle(ctx, repo, start.Run, start.Baseline, []domain.Commit{start.Parent})
+	return err
+}

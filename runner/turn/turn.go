@@ -1,0 +1,62 @@
+// Package turn shares things out between the processes of one home, through
+// file locks. The kernel gives a lock up when its holder dies, however it dies.
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// Lock is held until Release. A nil one holds nothing.
+type Lock struct{ file *os.File }
+
+// Release gives the lock up.
+func (l *Lock) Release() {
+	if l != nil {
+		_ = l.file.Close() // nothing was written
+	}
+}
+
+// Try takes the lock of a file, which it creates. It returns nil when another holds it.
+func Try(path string) (*Lock, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = file.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, nil
+		}
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	return &Lock{file: file}, nil
+}
+
+const retry = 50 * time.Millisecond
+
+// Slot waits for one of a number of places, kept in a folder. With no limit it holds nothing.
+func Slot(ctx context.Context, dir string, limit int) (*Lock, error) {
+	for limit > 0 {
+		for i := range limit {
+			if lock, err := Try(filepath.Join(dir, strconv.Itoa(i))); lock != nil || err != nil {
+				return lock, err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(retry):
+		}
+	}
+	return nil, nil
+}
