@@ -1,0 +1,162 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"chassis/domain"
+	"chassis/runner/workspace"
+	"chassis/storage"
+)
+
+type done struct {
+	OK bool `json:"ok"`
+}
+
+// did reports a change that has no other result.
+func (a *app) did(err error, format string, args ...any) error {
+	if err != nil {
+		return err
+	}
+	return a.result(done{OK: true}, format, args...)
+}
+
+const maxPasswordLine = 4096
+
+func (a *app) readPassword(fromStdin bool) (string, error) {
+	if fromStdin {
+		line, err := bufio.NewReader(io.LimitReader(os.Stdin, maxPasswordLine)).ReadString('\n')
+		if err != nil && err != io.EOF {
+			return "", err
+		}
+		return strings.TrimRight(strings.TrimPrefix(line, "\uFEFF"), "\r\n"), nil
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return "", domain.Refuse(domain.Invalid, "There is no terminal to ask for the password.").Then("Pipe it in, with --password-stdin.")
+	}
+	fmt.Fprint(a.stderr, "Password: ")
+	password, err := term.ReadPassword(int(os.Stdin.Fd()))
+	fmt.Fprintln(a.stderr)
+	return string(password), err
+}
+
+func (a *app) userCommand() *cobra.Command {
+	var roleName string
+	var fromStdin bool
+	add := command("add NAME", "Add a user", a.opened(func(cmd *cobra.Command, args []string) error {
+		role, err := domain.ParseRole(roleName)
+		if err != nil {
+			return err
+		}
+		password, err := a.readPassword(fromStdin)
+		if err == nil {
+			err = a.db.AddUser(cmd.Context(), args[0], role, password)
+		}
+		if err != nil {
+			return err
+		}
+		return a.result(domain.User{Name: args[0], Role: role}, "Added %s, with the role %s.", args[0], role)
+	}))
+	add.Flags().StringVar(&roleName, "role", string(domain.Viewer), "viewer, member, approver or admin; each includes the one before")
+	password := command("password NAME", "Set a user's password, and sign them out everywhere", a.opened(func(cmd *cobra.Command, args []string) error {
+		password, err := a.readPassword(fromStdin)
+		if err != nil {
+			return err
+		}
+		return a.did(a.db.SetPassword(cmd.Context(), args[0], password), "Set the password of %s.", args[0])
+	}))
+	for _, cmd := range []*cobra.Command{add, password} {
+		cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read the password from standard input")
+	}
+	return family("user", "Manage who can sign in", add, password,
+		command("role NAME ROLE", "Change a user's role", a.opened(func(cmd *cobra.Command, args []string) error {
+			role, err := domain.ParseRole(args[1])
+			if err != nil {
+				return err
+			}
+			return a.did(a.db.SetRole(cmd.Context(), args[0], role), "%s now has the role %s.", args[0], role)
+		})),
+		command("sign-out NAME", "Revoke all of a user's sessions", a.opened(func(cmd *cobra.Command, args []string) error {
+			return a.did(a.db.RevokeSessions(cmd.Context(), args[0]), "Signed %s out everywhere.", args[0])
+		})),
+		command("remove NAME", "Remove a user, with their tokens and sessions", a.opened(func(cmd *cobra.Command, args []string) error {
+			return a.did(a.db.RemoveUser(cmd.Context(), args[0]), "Removed %s.", args[0])
+		})),
+		command("list", "List the users", a.opened(func(cmd *cobra.Command, _ []string) error {
+			users, err := a.db.Users(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return listing(a, users, "No users. Add one with chassis user add NAME --role admin.", []string{"USER", "ROLE"},
+				func(u domain.User) []string { return []string{u.Name, string(u.Role)} })
+		})),
+	)
+}
+
+type tokenJSON struct {
+	ID        string    `json:"id"`
+	User      string    `json:"user"`
+	CreatedAt time.Time `json:"created_at"`
+	LastUsed  time.Time `json:"last_used_at,omitzero"`
+}
+
+func (a *app) tokenCommand() *cobra.Command {
+	return family("token", "Manage tokens for the API and chassis answer",
+		command("create NAME", "Print a new token for the user NAME", a.opened(func(cmd *cobra.Command, args []string) error {
+			token, err := a.db.CreateToken(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return a.result(map[string]string{"token": token}, "%s", token)
+		})),
+		command("revoke ID", "Revoke a token", a.opened(func(cmd *cobra.Command, args []string) error {
+			return a.did(a.db.RevokeToken(cmd.Context(), "", args[0]), "Revoked the token %s.", args[0])
+		})),
+		command("list", "List the tokens, without revealing them", a.opened(func(cmd *cobra.Command, _ []string) error {
+			tokens, err := a.db.Tokens(cmd.Context(), "")
+			if err != nil {
+				return err
+			}
+			return listing(a, converted(tokens, func(t storage.Token) tokenJSON { return tokenJSON(t) }),
+				"No tokens. chassis token create NAME prints one.", []string{"ID", "USER", "CREATED"},
+				func(t tokenJSON) []string { return []string{t.ID, t.User, t.CreatedAt.Local().Format(time.DateTime)} })
+		})),
+	)
+}
+
+type repositoryJSON struct {
+	Name      string    `json:"name"`
+	Location  string    `json:"location"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+func (a *app) repoCommand() *cobra.Command {
+	return family("repo", "Manage the repositories on which the dashboard and the API may start runs",
+		command("add NAME FOLDER", "Register a repository of this machine", a.opened(func(cmd *cobra.Command, args []string) error {
+			source, err := workspace.Inspect(cmd.Context(), args[1], "")
+			if err != nil {
+				return err
+			}
+			return a.did(a.db.AddRepository(cmd.Context(), args[0], source.Root), "Registered %s as %s.", source.Root, args[0])
+		})),
+		command("remove NAME", "End a registration; the repository's runs stay", a.opened(func(cmd *cobra.Command, args []string) error {
+			return a.did(a.db.RemoveRepository(cmd.Context(), args[0]), "Removed %s.", args[0])
+		})),
+		command("list", "List the registered repositories", a.opened(func(cmd *cobra.Command, _ []string) error {
+			repositories, err := a.db.Repositories(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return listing(a, converted(repositories, func(r storage.Repository) repositoryJSON { return repositoryJSON(r) }),
+				"No repositories. Register one with chassis repo add NAME FOLDER.", []string{"NAME", "LOCATION"},
+				func(r repositoryJSON) []string { return []string{r.Name, r.Location} })
+		})),
+	)
+}

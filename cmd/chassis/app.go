@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"chassis/domain"
+	"chassis/runner"
+	"chassis/storage"
+	"chassis/storage/cluster"
+)
+
+// app is one invocation: its output, and what it has opened.
+type app struct {
+	stdout, stderr io.Writer
+	json           bool
+	// printed says that standard output has its JSON.
+	printed bool
+
+	db      *storage.DB
+	runner  *runner.Runner
+	closers []func()
+}
+
+func (a *app) atClose(closer func()) { a.closers = append(a.closers, closer) }
+
+func (a *app) close() {
+	for _, closer := range slices.Backward(a.closers) {
+		closer()
+	}
+	a.closers = nil
+}
+
+func (a *app) logger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+}
+
+// home is the data folder.
+func home() (string, error) {
+	if dir := os.Getenv("CHASSIS_HOME"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "chassis"), nil
+	}
+	dir, err := os.UserHomeDir()
+	if err != nil {
+		return "", domain.Refuse(domain.Invalid, "There is no home folder to keep Chassis's data in.").Then("Set CHASSIS_HOME.")
+	}
+	return filepath.Join(dir, ".local", "share", "chassis"), nil
+}
+
+// open connects to the database, starting the embedded one if need be, and makes the runner.
+func (a *app) open(ctx context.Context) error {
+	if os.Getenv("CHASSIS_SERVER") != "" {
+		return domain.Refuse(domain.Invalid, "CHASSIS_SERVER is set, and this release cannot send commands through a server.").
+			Then("Unset it to work on the local database, or call the server's JSON API.")
+	}
+	parallel, err := strconv.Atoi(cmp.Or(os.Getenv("CHASSIS_PARALLEL"), "0"))
+	if err != nil || parallel < 0 || parallel > maxParallel {
+		return domain.Refuse(domain.Invalid, "CHASSIS_PARALLEL is %q.", os.Getenv("CHASSIS_PARALLEL")).Then("Give a whole number up to %d.", maxParallel)
+	}
+	dir, err := home()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return domain.Refuse(domain.Invalid, "The data folder cannot be made: %v.", err).Then("Set CHASSIS_HOME to a folder that you can write.")
+	}
+	address := os.Getenv("CHASSIS_DATABASE_URL")
+	if address == "" {
+		member, err := cluster.Join(ctx, dir)
+		if err != nil {
+			return err
+		}
+		a.atClose(member.Leave)
+		address = member.URL()
+	}
+	if a.db, err = storage.Open(ctx, address); err != nil {
+		return err
+	}
+	a.atClose(a.db.Close)
+	a.runner, err = runner.New(a.db, runner.Options{
+		Home: dir, Environ: os.Environ(), Hide: storage.Sockets(address), Parallel: parallel, Log: a.logger(),
+	})
+	if err == nil {
+		a.atClose(a.runner.Close)
+	}
+	return err
+}
+
+const maxParallel = 1024
+
+// tokenUser is whoever CHASSIS_TOKEN belongs to, if they have the role.
+func (a *app) tokenUser(ctx context.Context, role domain.Role) (domain.User, error) {
+	token := os.Getenv("CHASSIS_TOKEN")
+	if token == "" {
+		return domain.User{}, domain.Refuse(domain.Unauthenticated, "This needs the token of a user with the role %s, and CHASSIS_TOKEN is not set.", role).
+			Then("chassis token create NAME prints one.")
+	}
+	u, err := a.db.TokenUser(ctx, token)
+	if err == nil && !u.Role.Includes(role) {
+		err = domain.Refuse(domain.Forbidden, "%s has the role %s, and this needs %s.", u.Name, u.Role, role).Then("Use another user's token.")
+	}
+	return u, err
+}
+
+// openAs opens the database, and names who is acting: the token's user if there
+// is a token, and otherwise the account that can reach the database anyway.
+func (a *app) openAs(ctx context.Context, role domain.Role) (string, error) {
+	if err := a.open(ctx); err != nil {
+		return "", err
+	}
+	if os.Getenv("CHASSIS_TOKEN") != "" {
+		u, err := a.tokenUser(ctx, role)
+		return u.Name, err
+	}
+	name := "uid " + strconv.Itoa(os.Getuid())
+	if u, err := user.Current(); err == nil {
+		name = u.Username
+	}
+	return name + " (terminal)", nil
+}

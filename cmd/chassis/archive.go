@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"chassis/domain"
+	"chassis/runner/archive"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	return command("export RUN FILE", "Archive a run, with all its evidence, as a .tar.gz file", a.opened(func(cmd *cobra.Command, args []string) error {
+		unwritable := func(err error) error {
+			return domain.Refuse(domain.Invalid, "%s cannot be written: %v.", args[1], errors.Unwrap(err)).Then("Give a file in a folder that you can write.")
+		}
+		// The archive takes its name only when it is whole, so a failure replaces nothing.
+		file, err := os.CreateTemp(filepath.Dir(args[1]), ".chassis-export-*")
+		if err != nil {
+			return unwritable(err)
+		}
+		defer os.Remove(file.Name())
+		if err := errors.Join(archive.Export(cmd.Context(), a.db, args[0], file), file.Sync(), file.Close()); err != nil {
+			return err
+		}
+		if err := os.Rename(file.Name(), args[1]); err != nil {
+			return unwritable(err)
+		}
+		return a.result(map[string]string{"run": args[0], "file": args[1]}, "Exported %s to %s.", args[0], args[1])
+	}))
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	var head string
+	cmd := command("verify RUN|FILE", "Check a run's chain, its evidence and its replay", func(cmd *cobra.Command, args []string) error {
+		verdict, err := a.verify(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		if verdict.OK && head != "" && head != string(verdict.Head) {
+			verdict.OK, verdict.Problem = false, fmt.Sprintf("The chain holds, but its head is %s and not the one given.", verdict.Head)
+		}
+		if !verdict.OK {
+			return cmp.Or(a.result(verdict, "Broken: %s", verdict.Problem), error(exitStatus(exitNo)))
+		}
+		return a.result(verdict, "Verified %s: %d entries replayed, %s matched, head %s.",
+			verdict.Run, verdict.Entries, domain.Plural(verdict.Evidence, "piece")+" of evidence", verdict.Head)
+	})
+	cmd.Flags().StringVar(&head, "head", "", "the `hash` that the log must end with, as a report gave it")
+	return cmd
+}
+
+func (a *app) verify(ctx context.Context, name string) (archive.Verdict, error) {
+	if info, err := os.Stat(name); err == nil && !info.IsDir() {
+		file, err := os.Open(name)
+		if err != nil {
+			return archive.Verdict{}, err
+		}
+		defer file.Close()
+		return archive.VerifyFile(file)
+	}
+	if err := a.open(ctx); err != nil {
+		return archive.Verdict{}, err
+	}
+	verdict, err := archive.VerifyStored(ctx, a.db, name)
+	if domain.IsRefusal(err, domain.NotFound) {
+		err = domain.Refuse(domain.NotFound, "There is no run and no file called %q.", name).Then("chassis list shows the runs.")
+	}
+	return verdict, err
+}

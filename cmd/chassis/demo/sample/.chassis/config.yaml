@@ -1,0 +1,2 @@
+test: sh tests/total_test.sh
+write: ["src/**"]

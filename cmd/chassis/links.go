@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"chassis/domain"
+)
+
+const defaultListen = "127.0.0.1:7420"
+
+// publicURL reads CHASSIS_PUBLIC_URL, which may be unset.
+func publicURL() (string, error) {
+	given := strings.TrimRight(os.Getenv("CHASSIS_PUBLIC_URL"), "/")
+	if given == "" {
+		return "", nil
+	}
+	u, err := url.Parse(given)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || given != u.Scheme+"://"+u.Host {
+		return "", domain.Refuse(domain.Invalid, "CHASSIS_PUBLIC_URL is %q.", given).
+			Then("Give a scheme and a host, with no path: https://chassis.example.com or http://192.168.1.20:7420.")
+	}
+	return given, nil
+}
+
+// serverURL is the address of a dashboard that is up.
+func (a *app) serverURL(ctx context.Context) (string, bool) {
+	address, up, err := a.db.ServerURL(ctx)
+	return address, up && err == nil
+}
+
+// baseURL is what links begin with. With no server up, that is where one would be.
+func (a *app) baseURL(ctx context.Context) string {
+	if public, _ := publicURL(); public != "" {
+		return public
+	}
+	if address, up := a.serverURL(ctx); up {
+		return address
+	}
+	return "http://" + defaultListen
+}
+
+// reachableURL is where a listener can be reached. One on all interfaces is named by the machine's address on its network.
+func reachableURL(listener net.Listener) string {
+	address := listener.Addr().(*net.TCPAddr)
+	host := address.IP
+	if host.IsUnspecified() {
+		host = net.IPv4(127, 0, 0, 1)
+		own, _ := net.InterfaceAddrs() // loopback will do, then
+		for _, candidate := range own {
+			if network, ok := candidate.(*net.IPNet); ok && network.IP.To4() != nil && network.IP.IsGlobalUnicast() {
+				host = network.IP
+				break
+			}
+		}
+	}
+	return "http://" + net.JoinHostPort(host.String(), strconv.Itoa(address.Port))
+}

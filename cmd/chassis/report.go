@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chassis/domain"
+	"chassis/domain/runlog"
+	"chassis/domain/state"
+	"chassis/runner"
+	"chassis/storage"
+)
+
+// report prints where a run stands, what proves it, and what it cost.
+func (a *app) report(ctx context.Context, run runner.Run) error {
+	s := run.Summary().Linked(a.baseURL(ctx))
+	if a.json {
+		return a.printJSON(s)
+	}
+	a.say("%s", s.Standing())
+	for _, reason := range s.Reasons {
+		a.say("  %s", reason)
+	}
+	a.say("")
+	rows := [][]string{
+		{"Run", s.ID + " (" + s.Profile + ") on " + s.Repository},
+		{"Commit", s.Commit.Short() + ", from " + s.Baseline.Short()},
+		{"Gates", gateLine(s.Gates)},
+		{"Decisions", fmt.Sprintf("%d by rule, %d by the operator, %d by a person", s.Decisions.Auto, s.Decisions.Elevated, s.Decisions.Human)},
+		{"Dispatches", dispatchLine(s)},
+	}
+	if len(s.Sandboxes) > 0 {
+		rows = append(rows, []string{"Sandbox", strings.Join(s.Sandboxes, ", ")})
+	}
+	rows = append(rows, []string{"Log", fmt.Sprintf("%d entries, head %s", s.Seq, s.Head)})
+	if s.Branch != nil {
+		rows = append(rows, []string{"Changes", fmt.Sprintf("git diff %s %s", s.Baseline.Short(), *s.Branch)})
+	}
+	if _, up := a.serverURL(ctx); up {
+		rows = append(rows, []string{"Page", s.URL})
+	}
+	if err := a.table(rows); err != nil {
+		return err
+	}
+	a.printFindings(ctx, run)
+	a.printWaits(ctx, run, s)
+	return nil
+}
+
+func gateLine(g state.GateCounts) string {
+	line := fmt.Sprintf("%d of %d verified, %d unverified", g.Verified, g.Total, g.Unverified)
+	if g.NotApplicable > 0 {
+		line += fmt.Sprintf(", %d not applicable", g.NotApplicable)
+	}
+	return line
+}
+
+func dispatchLine(s state.Summary) string {
+	if s.Dispatches == 0 {
+		return "none"
+	}
+	line := fmt.Sprintf("%d, cost %s", s.Dispatches, s.Cost)
+	if s.Cost.Tokens > 0 {
+		line += ", " + domain.Plural(s.Cost.Tokens, "token")
+	}
+	if s.Scripted {
+		line += " (scripted worker, no model)"
+	}
+	return line
+}
+
+// printFindings prints the last accepted result of a closed run's workers, which
+// is all there is to show of a run that only reads.
+func (a *app) printFindings(ctx context.Context, run runner.Run) {
+	var last *state.Record
+	var stage string
+	for id, record := range run.State.Tracks[state.Root].Records {
+		if run.Profile.Stage(id).Agent != nil && record.Result != "" && (last == nil || record.Seq > last.Seq) {
+			last, stage = record, id
+		}
+	}
+	if last == nil || !run.State.Closed() {
+		return
+	}
+	if content, err := a.db.Evidence(ctx, last.Result); err == nil {
+		a.say("")
+		a.say("The worker's last accepted result, at %s:", stage)
+		for line := range strings.Lines(domain.Clip(strings.TrimSpace(string(content)), maxWords)) {
+			a.say("  │ %s", strings.TrimRight(line, "\r\n"))
+		}
+	}
+}
+
+func (a *app) printWaits(ctx context.Context, run runner.Run, s state.Summary) {
+	for _, asked := range s.Escalations {
+		a.printQuestion(ctx, run, asked)
+	}
+	if _, up := a.serverURL(ctx); !up && len(s.Escalations) > 0 {
+		a.say("No server is up, so the link works once you run chassis serve or chassis resume %s.", s.ID)
+	}
+	for _, h := range s.Handoffs {
+		a.printHandoff(s.ID, h)
+	}
+}
+
+func (a *app) showCommand() *cobra.Command {
+	return command("show RUN", "Say where a run stands", func(cmd *cobra.Command, args []string) error {
+		if err := a.open(cmd.Context()); err != nil {
+			return err
+		}
+		run, err := a.runner.Load(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return a.report(cmd.Context(), run)
+	})
+}
+
+func (a *app) listCommand() *cobra.Command {
+	var filter storage.Filter
+	var limit int
+	cmd := command("list", "List the runs, newest first", func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		if !slices.Contains([]state.Status{"", state.StatusRunning, state.StatusWaiting, state.StatusClosed}, state.Status(filter.Status)) {
+			return domain.Refuse(domain.Invalid, "%q is not a status.", filter.Status).Then("Use running, waiting or closed.")
+		}
+		if err := a.open(ctx); err != nil {
+			return err
+		}
+		var runs []state.Summary
+		base := a.baseURL(ctx)
+		for filter.Limit = 1000; limit <= 0 || len(runs) < limit; {
+			if limit > 0 {
+				filter.Limit = min(limit-len(runs), 1000)
+			}
+			page, next, err := a.runner.List(ctx, filter)
+			if err != nil {
+				return err
+			}
+			for _, s := range page {
+				runs = append(runs, s.Linked(base))
+			}
+			if filter.Before = next; next == "" {
+				break
+			}
+		}
+		return listing(a, runs, "No runs. Start one with chassis run PROFILE.", []string{"RUN", "PROFILE", "STARTED", "GATES", "COST", "STANDING"},
+			func(s state.Summary) []string {
+				gates := fmt.Sprintf("%d/%d", s.Gates.Verified, s.Gates.Total)
+				return []string{s.ID, s.Profile, s.StartedAt.Local().Format("Jan 2 15:04"), gates, s.Cost.String(), s.Standing()}
+			})
+	})
+	cmd.Flags().StringVar(&filter.Status, "status", "", "only runs that are running, waiting or closed")
+	cmd.Flags().StringVar(&filter.Profile, "profile", "", "only runs of this profile")
+	cmd.Flags().IntVar(&limit, "limit", 0, "at most this many (default all)")
+	return cmd
+}
+
+func (a *app) logCommand() *cobra.Command {
+	var follow bool
+	var after int64
+	cmd := command("log RUN", "Print a run's log; with --json, one entry a line", func(cmd *cobra.Command, args []string) error {
+		if err := a.open(cmd.Context()); err != nil {
+			return err
+		}
+		read := a.runner.Log
+		if follow {
+			read = a.runner.Follow
+		}
+		return read(cmd.Context(), args[0], max(after, 0), func(e runlog.Sealed) error {
+			if !a.json {
+				a.printEntry(e)
+				return nil
+			}
+			a.printed = true
+			_, err := a.stdout.Write(append(runlog.Line(e.Body, e.Hash), '\n'))
+			return err
+		})
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the run closes")
+	cmd.Flags().Int64Var(&after, "after", 0, "start after this `entry`")
+	return cmd
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chassis/domain"
+)
+
+func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "chassis",
+		Short: "Take AI coding agents through long procedures, and prove what they did",
+		Long: `Chassis decides each step of a procedure from evidence. Agents only carry out tasks.
+
+Environment:
+  CHASSIS_HOME          the data folder
+  CHASSIS_DATABASE_URL  an outside Postgres, in place of the embedded one
+  CHASSIS_LISTEN        the address that the dashboard listens on
+  CHASSIS_PUBLIC_URL    the address used in links
+  CHASSIS_TOKEN         a user's token
+  CHASSIS_SANDBOX       bubblewrap, landlock, or none to run unconfined
+  CHASSIS_PARALLEL      how many commands and dispatches run at once on this machine`,
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return domain.Refuse(domain.Invalid, "%v.", err).Then("See %s --help.", cmd.CommandPath())
+	})
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on standard output")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Get started", a.demoCommand(), a.validateCommand(), a.serveCommand())
+	group("Run", a.runCommand(), a.resumeCommand(), a.pauseCommand(), a.cancelCommand(), a.answerCommand(), a.submitCommand(), a.switchCommand())
+	group("Look back", a.listCommand(), a.showCommand(), a.logCommand(), a.exportCommand(), a.verifyCommand())
+	group("Administer", a.userCommand(), a.tokenCommand(), a.repoCommand())
+	return root
+}
+
+// command makes a command whose arguments are the capital words of its usage.
+func command(use, short string, run func(cmd *cobra.Command, args []string) error) *cobra.Command {
+	var least, most int
+	for _, word := range strings.Fields(use)[1:] {
+		if most++; !strings.HasPrefix(word, "[") {
+			least++
+		}
+	}
+	return &cobra.Command{
+		Use: use, Short: short, RunE: run,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) >= least && len(args) <= most {
+				return nil
+			}
+			return domain.Refuse(domain.Invalid, "%s got %s.", cmd.CommandPath(), domain.Plural(len(args), "argument")).Then("Usage: %s", cmd.UseLine())
+		},
+	}
+}
+
+// family makes a command that only holds others.
+func family(name, short string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		var names []string
+		for _, member := range members {
+			names = append(names, member.Name())
+		}
+		reason := cmd.CommandPath() + " needs a subcommand."
+		if len(args) > 0 {
+			reason = cmd.CommandPath() + " has no subcommand " + args[0] + "."
+		}
+		return domain.Refuse(domain.Invalid, "%s", reason).Then("Use one of: %s.", strings.Join(names, ", "))
+	}}
+	cmd.AddCommand(members...)
+	return cmd
+}

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"chassis/domain"
+	"chassis/domain/runlog"
+	"chassis/runner"
+	"chassis/storage"
+)
+
+// steered prints how a run stands after a change, and says so if nothing will carry it on.
+func (a *app) steered(ctx context.Context, run runner.Run, did string) error {
+	s := run.Summary().Linked(a.baseURL(ctx))
+	if err := a.result(s, "%s %s", did, s.Standing()); err != nil {
+		return err
+	}
+	row, err := a.db.Run(ctx, s.ID)
+	if _, up := a.serverURL(ctx); err == nil && !up && !row.Claimed && run.State.Effects().Busy() {
+		a.say("No process is driving the run. Carry it on with chassis resume %s, or leave chassis serve running.", s.ID)
+	}
+	return nil
+}
+
+func (a *app) pauseCommand() *cobra.Command {
+	return command("pause RUN", "Let the work under way finish, and start nothing new", func(cmd *cobra.Command, args []string) error {
+		by, err := a.openAs(cmd.Context(), domain.Member)
+		if err != nil {
+			return err
+		}
+		run, err := a.runner.Pause(cmd.Context(), args[0], by)
+		if err != nil {
+			return err
+		}
+		return a.result(run.Summary().Linked(a.baseURL(cmd.Context())), "%s", run.Summary().Standing())
+	})
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	var note string
+	cmd := command("cancel RUN", "Stop a run's work, and close it", func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		by, err := a.openAs(ctx, domain.Member)
+		if err != nil {
+			return err
+		}
+		if _, err := a.runner.Cancel(ctx, args[0], by, note); err != nil {
+			return err
+		}
+		// A run with commits closes once they are on its branch.
+		run, err := a.runner.Carry(ctx, args[0], runner.Waiting)
+		if err != nil {
+			return err
+		}
+		return a.result(run.Summary().Linked(a.baseURL(ctx)), "%s", run.Summary().Standing())
+	})
+	cmd.Flags().StringVar(&note, "note", "", "why, for the log")
+	return cmd
+}
+
+func (a *app) answerCommand() *cobra.Command {
+	var note, digest string
+	cmd := command("answer ESCALATION CHOICE", "Answer a question, with an approver's token in CHASSIS_TOKEN", func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if err := a.open(ctx); err != nil {
+			return err
+		}
+		user, err := a.tokenUser(ctx, domain.Approver)
+		if err != nil {
+			return err
+		}
+		_, fork, err := a.runner.Question(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		// What a fork instance shows never changes, so its id stands for its digest.
+		run, err := a.runner.Answer(ctx, user, runner.Answer{Fork: fork.ID, Choice: args[1], Digest: cmp.Or(domain.Digest(digest), fork.Digest), Note: note})
+		if err != nil {
+			return err
+		}
+		return a.steered(ctx, run, "Answered "+args[1]+".")
+	})
+	cmd.Flags().StringVar(&note, "note", "", "a note for the log and the worker; it grants nothing")
+	cmd.Flags().StringVar(&digest, "digest", "", "refuse unless the question has this digest")
+	return cmd
+}
+
+func (a *app) submitCommand() *cobra.Command {
+	var work int
+	cmd := command("submit RUN FOLDER", "Return a handoff's result.json and artifacts", func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		by, err := a.openAs(ctx, domain.Member)
+		if err != nil {
+			return err
+		}
+		run, refused, err := a.runner.Submit(ctx, runner.Submission{Run: args[0], Folder: args[1], Work: work, By: by})
+		if err != nil {
+			return err
+		}
+		if refused != nil {
+			return domain.Refuse(domain.Invalid, "The submission was refused. %s", strings.Join(runlog.Sentences(refused), " ")).
+				Then("Your edits are still in the checkout. While retries are left, chassis resume %s hands the task off again.", args[0])
+		}
+		return a.steered(ctx, run, "Submitted.")
+	})
+	cmd.Flags().IntVar(&work, "work", 0, "which handoff, when several are open")
+	return cmd
+}
+
+type switchJSON struct {
+	Name string    `json:"name"`
+	By   string    `json:"by"`
+	At   time.Time `json:"at"`
+}
+
+func (a *app) switchCommand() *cobra.Command {
+	list := func(cmd *cobra.Command) error {
+		switches, err := a.db.SwitchesOff(cmd.Context())
+		if err != nil {
+			return err
+		}
+		off := converted(switches, func(s storage.Switch) switchJSON { return switchJSON(s) })
+		return listing(a, off, "Every kill switch is on.", []string{"OFF", "BY", "SINCE"}, func(s switchJSON) []string {
+			return []string{s.Name, s.By, s.At.Local().Format(time.DateTime)}
+		})
+	}
+	flip := func(off bool, role domain.Role) func(*cobra.Command, []string) error {
+		return func(cmd *cobra.Command, args []string) error {
+			by, err := a.openAs(cmd.Context(), role)
+			if err == nil {
+				err = a.runner.Switch(cmd.Context(), args[0], off, by)
+			}
+			if err != nil {
+				return err
+			}
+			return list(cmd)
+		}
+	}
+	return family("switch", "Flip kill switches: rules, operator, dispatch, fork:NAME, provider:NAME",
+		command("off NAME", "Add oversight or delay to every run", flip(true, domain.Member)),
+		command("on NAME", "Go back to what the profiles say", flip(false, domain.Approver)),
+		command("list", "List the switches that are off", a.opened(func(cmd *cobra.Command, _ []string) error { return list(cmd) })),
+	)
+}
+
+// opened runs a command with the database open.
+func (a *app) opened(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := a.open(cmd.Context()); err != nil {
+			return err
+		}
+		return run(cmd, args)
+	}
+}
+
+func converted[A, B any](items []A, convert func(A) B) []B {
+	out := make([]B, len(items))
+	for i, item := range items {
+		out[i] = convert(item)
+	}
+	return out
+}

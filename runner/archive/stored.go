@@ -1,0 +1,76 @@
+package archive
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"slices"
+
+	"chassis/domain"
+	"chassis/domain/state"
+	"chassis/runner/feed"
+	"chassis/storage"
+)
+
+// snapshot is a stored run up to one entry. An open run may move on meanwhile.
+type snapshot struct {
+	row        storage.RunRow
+	summary    state.Summary
+	checkpoint []byte
+	evidence   []storage.EvidenceLink
+}
+
+// take reads each part after those that it must cover.
+func take(ctx context.Context, db *storage.DB, id string) (s snapshot, err error) {
+	if _, s.checkpoint, err = db.Checkpoint(ctx, id); err != nil {
+		return s, err
+	}
+	if s.row, err = db.Run(ctx, id); err != nil {
+		return s, err
+	}
+	if err := json.Unmarshal(s.row.Summary, &s.summary); err != nil {
+		return s, broken("The run's summary is not readable: %v.", err)
+	}
+	s.evidence, err = db.RunEvidence(ctx, id)
+	s.evidence = slices.CompactFunc(s.evidence, func(a, b storage.EvidenceLink) bool { return a.Digest == b.Digest })
+	return s, err
+}
+
+// VerifyStored checks a run in the database: its chain, the hash of all its
+// evidence, and that replaying the log gives every entry and the stored state.
+func VerifyStored(ctx context.Context, db *storage.DB, id string) (Verdict, error) {
+	c := &checker{
+		Verdict: Verdict{Run: id}, sound: map[domain.Digest]bool{},
+		content: func(digest domain.Digest) ([]byte, error) { return db.Evidence(ctx, digest) },
+	}
+	err := c.checkStored(ctx, db)
+	return c.conclude(err)
+}
+
+func (c *checker) checkStored(ctx context.Context, db *storage.DB) error {
+	s, err := take(ctx, db, c.Run)
+	if err != nil {
+		return err
+	}
+	for _, link := range s.evidence {
+		err := db.CopyEvidence(ctx, link.Digest, io.Discard)
+		if domain.IsRefusal(err, domain.NotFound) {
+			return broken("The evidence %s is missing.", link.Digest.Short())
+		} else if err != nil {
+			return err
+		}
+		c.sound[link.Digest] = true
+		c.Evidence++
+	}
+	c.checkpoint = s.checkpoint
+	if err := feed.Each(ctx, db, c.Run, 0, s.row.Seq, c.next); err != nil {
+		return err
+	}
+	if err := c.end(s.summary); err != nil {
+		return err
+	}
+	if s.row.Head != c.Head || s.row.Status != string(s.summary.Status) || s.summary.Terminal != nil && s.row.Terminal != *s.summary.Terminal {
+		return broken("The run's row is not what its log gives.")
+	}
+	return nil
+}
