@@ -40,6 +40,7 @@ func TestOutputIsSplitAndCapped(t *testing.T) {
 		_, _ = io.WriteString(out, piece)
 	}
 	out.Close()
+	_, _ = io.WriteString(out, "too late\n")
 	want := []string{"one", "", "bad \uFFFD", strings.Repeat("x", MaxText) + "…", "unfinished"}
 	if got := Read(data.Bytes()); !slices.EqualFunc(got, want, func(l Line, text string) bool { return l.Text == text }) {
 		t.Fatalf("got %.40q", got)

@@ -41,7 +41,8 @@ func (w *Writer) Output() io.WriteCloser {
 
 // SplitLines returns a writer that calls each for every line, without its line
 // ending. Of a longer line it holds the first limit bytes, and reports it as cut.
-// The slice is valid during the call. Close delivers an unfinished last line.
+// The slice is valid during the call. Close waits for a Write that is under way,
+// and delivers an unfinished last line. After it, each is never called.
 func SplitLines(limit int, each func(line []byte, cut bool)) io.WriteCloser {
 	return &splitter{limit: limit, each: each}
 }
@@ -49,11 +50,18 @@ func SplitLines(limit int, each func(line []byte, cut bool)) io.WriteCloser {
 type splitter struct {
 	limit int
 	each  func(line []byte, cut bool)
-	line  []byte
-	cut   bool
+
+	mu          sync.Mutex
+	line        []byte
+	cut, closed bool
 }
 
 func (s *splitter) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return 0, io.ErrClosedPipe
+	}
 	for piece := range bytes.Lines(p) {
 		piece, ended := bytes.CutSuffix(piece, []byte("\n"))
 		if room := s.limit - len(s.line); len(piece) > room {
@@ -68,6 +76,9 @@ func (s *splitter) Write(p []byte) (int, error) {
 }
 
 func (s *splitter) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
 	if len(s.line) > 0 {
 		s.deliver()
 	}

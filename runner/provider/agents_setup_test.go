@@ -97,7 +97,17 @@ func (tr *trial) newCheckout(path string) {
 func (tr *trial) dispatch(ctx context.Context, want domain.FailureKind) Response {
 	tr.Helper()
 	access := tr.provider.Access(tr.environ)
-	policy := sandbox.Policy{Write: append(tr.editable(), tr.Temp, tr.State), Read: access.Read, Hide: access.Hide, Network: true}
+	put(tr, tr.task(), "The task's own file.\n")
+	policy := sandbox.Policy{
+		Write: append(tr.editable(), tr.Temp, tr.State),
+		Read:  append(access.Read, tr.task()),
+		// The work's folders lie in Chassis's home, which is hidden.
+		Hide:    append(access.Hide, filepath.Dir(filepath.Dir(tr.Out))),
+		Network: true,
+	}
+	if !tr.may(profile.ToolWrite) {
+		policy.Read = append(policy.Read, tr.Checkout)
+	}
 	box, err := sandbox.Detect(tr.sandbox)
 	must(tr, err)
 	r := tr.Request
@@ -105,7 +115,7 @@ func (tr *trial) dispatch(ctx context.Context, want domain.FailureKind) Response
 	if box.Confined() {
 		r.Sandbox = box.Name()
 	}
-	r.Env = append(process.Environment(tr.environ, access.Env...), "CHASSIS_OUT="+r.Out)
+	r.Env = append(process.Environment(tr.environ, access.Env...), "CHASSIS_OUT="+r.Out, "CHASSIS_TASK="+tr.task())
 
 	response := tr.provider.Dispatch(ctx, r)
 	wantFailure(tr, response, want)
@@ -114,6 +124,8 @@ func (tr *trial) dispatch(ctx context.Context, want domain.FailureKind) Response
 	}
 	return response
 }
+
+func (tr *trial) task() string { return filepath.Join(tr.Out, "..", "task.json") }
 
 // play dispatches a worker that gives these replies, and returns its turns.
 func (tr *trial) play(replies ...modeltest.Reply) (Response, []modeltest.Turn) {

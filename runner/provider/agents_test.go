@@ -19,7 +19,7 @@ import (
 	"chassis/domain/profile"
 	"chassis/domain/transcript"
 	"chassis/runner/process"
-	. "chassis/runner/provider/modeltest" //nolint:revive,staticcheck // Scripts read better without the package's name.
+	. "chassis/runner/provider/modeltest" //nolint:revive // Scripts read better without the package's name.
 )
 
 const done = `{"outcome": "done"}`
@@ -62,6 +62,7 @@ func TestAgentsReadOnlyRoleWritesOnlyInOut(t *testing.T) {
 	eachSandbox(t, func(tr *trial) {
 		_, turns := tr.play(
 			ReadFile(tr.Checkout+"/README"),
+			ReadFile(tr.task()),
 			WriteFile(tr.Checkout+"/file", "no\n"),
 			WriteFile("file", "no\n"),
 			WriteFile(tr.Out+"/../checkout/file", "no\n"),
@@ -71,6 +72,9 @@ func TestAgentsReadOnlyRoleWritesOnlyInOut(t *testing.T) {
 		offered := slices.ContainsFunc(turns[0].Tools, func(tool string) bool { return tool == "read_file" || strings.EqualFold(tool, "read") })
 		if !offered || !strings.Contains(turns[1].Result, "A line to be read.") {
 			tr.Errorf("reading with %v gave %q", turns[0].Tools, turns[1].Result)
+		}
+		if !strings.Contains(turns[2].Result, "own file.") {
+			tr.Errorf("reading the task gave %q", turns[2].Result)
 		}
 		tr.wantFile("", tr.Checkout, "file")
 		tr.wantFile(done+"\n", tr.Out, "result.json")

@@ -60,8 +60,9 @@ func invokeCodex(j job) invocation {
 	}
 	// Codex reads files only through its shell, so without one Chassis lends it tools that only read.
 	if j.may(profile.ToolRead) && !j.may(profile.ToolShell) {
+		places := reader.Args(j.Checkout, j.Out, j.Temp, getenv(j.Env, "CHASSIS_TASK"))
 		settings = append(settings,
-			"mcp_servers.files.command = "+toml(j.self), "mcp_servers.files.args = "+toml(reader.Args(j.readable())),
+			"mcp_servers.files.command = "+toml(j.self), "mcp_servers.files.args = "+toml(places),
 			`mcp_servers.files.required = true`, `mcp_servers.files.default_tools_approval_mode = "approve"`,
 			`mcp_servers.files.omit_tools_from = ["deferred"]`)
 	}

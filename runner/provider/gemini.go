@@ -40,6 +40,11 @@ func invokeGemini(j job) invocation {
 	if j.credential.login != nil {
 		auth = "oauth-personal"
 	}
+	// Its file tools reach only the checkout and these.
+	folders := []string{j.Out, j.Temp}
+	if task := getenv(j.Env, "CHASSIS_TASK"); filepath.IsAbs(task) {
+		folders = append(folders, filepath.Dir(task))
+	}
 	settings := document{
 		"general":   document{"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 2},
 		"privacy":   document{"usageStatisticsEnabled": false},
@@ -51,7 +56,7 @@ func invokeGemini(j job) invocation {
 		},
 		"hooksConfig": document{"enabled": false},
 		"skills":      document{"enabled": false},
-		"context":     document{"includeDirectories": j.readable()[1:]},
+		"context":     document{"includeDirectories": folders},
 	}
 	args := []string{"--output-format", "stream-json", "--skip-trust", "--policy", filepath.Join(j.folder, policyFile)}
 	// In any other mode it denies the commands that it would ask a person about. The policy holds in all.

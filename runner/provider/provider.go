@@ -5,7 +5,6 @@ package provider
 import (
 	"context"
 	"io"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -105,16 +104,6 @@ func (r Request) editable() []string {
 		return []string{r.Out, r.Checkout}
 	}
 	return []string{r.Out}
-}
-
-// readable returns the checkout and the other folders that belong to the task,
-// for a CLI whose file tools must be told where to look.
-func (r Request) readable() []string {
-	folders := []string{r.Checkout, r.Out, r.Temp}
-	if task := getenv(r.Env, "CHASSIS_TASK"); filepath.IsAbs(task) {
-		folders = append(folders, filepath.Dir(task))
-	}
-	return folders
 }
 
 // Response is how a dispatch ended.

@@ -12,9 +12,9 @@ import (
 
 const marker = "__read-files"
 
-// Args returns the arguments with which this program serves the folders. Relative
-// paths are taken to be in the first.
-func Args(folders []string) []string { return append([]string{marker}, folders...) }
+// Args returns the arguments with which this program serves the given folders and
+// single files. Relative paths are taken to be in the first.
+func Args(places ...string) []string { return append([]string{marker}, places...) }
 
 // Main serves standard input and exits, if this program was started with Args.
 func Main() {

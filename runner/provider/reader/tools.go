@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -57,13 +58,18 @@ func (f folders) open(path string) (*os.Root, string, error) {
 }
 
 func (f folders) read(args readArgs) (string, error) {
-	root, name, err := f.open(args.Path)
-	if err != nil {
-		return "", err
+	// A file that is served by itself may lie in a folder that the sandbox hides.
+	files, name := os.DirFS(filepath.Dir(args.Path)), filepath.Base(args.Path)
+	if !slices.Contains(f, args.Path) {
+		root, inside, err := f.open(args.Path)
+		if err != nil {
+			return "", err
+		}
+		defer root.Close()
+		files, name = root.FS(), inside
 	}
-	defer root.Close()
 	var out reply
-	err = eachLine(root, name, func(number int, line []byte) bool {
+	err := eachLine(files, name, func(number int, line []byte) bool {
 		return number < args.From || out.add("%d\t%s", number, domain.Clip(string(line), maxShown))
 	})
 	return out.text("Go on with from_line."), err
@@ -83,7 +89,7 @@ func (f folders) search(args searchArgs) (string, error) {
 	var out reply
 	err = f.walk(args.listArgs, func(root *os.Root, name, shown string) bool {
 		// A search passes over what is not readable text.
-		_ = eachLine(root, name, func(number int, line []byte) bool {
+		_ = eachLine(root.FS(), name, func(number int, line []byte) bool {
 			return !pattern.Match(line) || out.add("%s:%d:%s", shown, number, domain.Clip(string(line), maxShown))
 		})
 		return !out.full
@@ -118,15 +124,15 @@ func (f folders) walk(args listArgs, visit func(root *os.Root, name, shown strin
 
 var errNotText = errors.New("it is not a text file")
 
-func eachLine(root *os.Root, name string, visit func(number int, line []byte) bool) error {
-	info, err := root.Stat(name)
+func eachLine(files fs.FS, name string, visit func(number int, line []byte) bool) error {
+	info, err := fs.Stat(files, name)
 	if err != nil {
 		return err
 	}
 	if !info.Mode().IsRegular() {
 		return errNotText
 	}
-	file, err := root.Open(name)
+	file, err := files.Open(name)
 	if err != nil {
 		return err
 	}
