@@ -103,6 +103,8 @@ type Report struct {
 	Exit      int                      `json:"exit,omitempty"`
 	Result    domain.Digest            `json:"result,omitempty"`
 	Artifacts map[string]domain.Digest `json:"artifacts,omitempty"`
+	// Attached addresses large evidence that an action's result refers to, and that expressions do not read.
+	Attached []domain.Digest `json:"attached,omitempty"`
 	// Problems lists what the work left that could not be read.
 	Problems []Reason `json:"problems,omitempty"`
 	// Output addresses the transcript.

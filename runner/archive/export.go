@@ -27,7 +27,8 @@ const (
 )
 
 const (
-	formatName    = "chassis-run"
+	formatName = "chassis-run"
+	// formatVersion also covers the members of a metrics sample, which verifying recomputes.
 	formatVersion = 1
 )
 

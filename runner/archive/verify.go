@@ -130,7 +130,8 @@ func cited(ev *runlog.Event) []domain.Digest {
 		return []domain.Digest{ev.Launch.Task, ev.Launch.Prompt}
 	case ev.Report != nil:
 		r := ev.Report
-		return append(slices.Sorted(maps.Values(r.Artifacts)), r.Result, r.Output, r.Changes, r.Diff, r.Bundle, r.Conversation)
+		own := []domain.Digest{r.Result, r.Output, r.Changes, r.Diff, r.Bundle, r.Conversation}
+		return slices.Concat(own, slices.Sorted(maps.Values(r.Artifacts)), r.Attached)
 	}
 	return nil
 }
