@@ -97,7 +97,7 @@ type made struct {
 
 func (a *audit) reported(work *state.Work, r reply, commit domain.Commit) {
 	v := a.s.VisitOf(work.ID)
-	m := made{wrong: r.false || r.report.Failure != nil}
+	m := made{wrong: r.wrong || r.report.Failure != nil}
 	if r.writes != nil {
 		m.commit, a.barred[commit] = commit, true
 	}

@@ -192,8 +192,8 @@ type reply struct {
 	artifact string
 	writes   []string
 	report   runlog.Report
-	// false says that the result must never be accepted.
-	false bool
+	// wrong says that the result must never be accepted.
+	wrong bool
 }
 
 func says(outcome string) reply { return returns(`{"outcome":%q}`, outcome) }

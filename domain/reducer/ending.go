@@ -11,6 +11,9 @@ import (
 // end reaches a terminal. A run that has commits closes only once they have
 // been handed over as its branch: intended here, done by the runner, read back.
 func (t *step) end(terminal, stage string, reasons []runlog.Reason) {
+	for _, v := range t.s.Visits {
+		v.Begun = v.Begun || t.partlyVerified(v)
+	}
 	t.abandonAll(because(runlog.RunEnded, "", ""))
 	t.s.Paused = false
 	t.s.Ending = &state.Ending{Terminal: terminal, Success: t.p.Terminals[terminal], Stage: stage, Reasons: reasons}
@@ -20,6 +23,12 @@ func (t *step) end(terminal, stage string, reasons []runlog.Reason) {
 	}
 	t.write(runlog.Entry{Kind: runlog.BranchIntended, Commit: t.s.Commit(), To: t.s.Branch()})
 	t.enter(state.Root, "")
+}
+
+// partlyVerified reports whether a visit's gate would read as verified if the visit left no record.
+func (t *step) partlyVerified(v *state.Visit) bool {
+	gate := t.p.Gates[slices.IndexFunc(t.p.Gates, func(g profile.Gate) bool { return g.ID == t.stage(v).Gate })]
+	return slices.ContainsFunc(gate.Stages, func(id string) bool { return t.s.Tallies[id].Verified > 0 })
 }
 
 // abandonAll gives up every visit. One that had begun is left unverified.

@@ -3,6 +3,7 @@ package reducer_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"chassis/domain/profile"
@@ -113,7 +114,7 @@ func (g *generator) level(depth int, outer []*sketch, watched bool) string {
 }
 
 func (g *generator) stage(depth int, outer, level []*sketch, i int) string {
-	s, earlier := level[i], append(outer[:len(outer):len(outer)], level[:i]...)
+	s, earlier := level[i], slices.Concat(outer, level[:i])
 	condition := func() string {
 		conditions := []string{"true", "true", "false", "run.dispatches % 2 == 0"}
 		if len(earlier) > 0 {

@@ -21,7 +21,7 @@ import (
 // TestMain fixes the seed, so that a failure repeats. For a longer search, pass
 // -rapid.checks=20000 -rapid.seed=0.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.checks": "300", "rapid.seed": "1", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.checks": "500", "rapid.seed": "1", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -139,7 +139,7 @@ func (sim *simulation) move() {
 		_ = sim.try(ev)
 	case n < 122:
 		_ = sim.try(runlog.Event{Kind: pick(sim.dice, runlog.Paused, runlog.Resumed), By: "dana", Note: strings.Repeat("é", 3*n*sim.IntN(9))})
-	case n < 124:
+	case n < 123, n < 170 && len(sim.s.OpenForks()) > 0:
 		_ = sim.try(runlog.Event{Kind: runlog.CancelRequested, By: "dana"})
 	case !sim.progress():
 		sim.release()
@@ -203,7 +203,7 @@ func (sim *simulation) progress() bool {
 	for _, f := range sim.s.OpenForks() {
 		if (f.With == runlog.Human || sim.chance(10)) && (f.ExpiresAt.IsZero() || f.ExpiresAt.After(sim.now.Add(time.Second))) {
 			moves = append(moves, func() runlog.Event {
-				if sim.chance(60) {
+				if f.Kind != state.Scope && sim.chance(60) {
 					return answerTo(f, f.Choices[0].Name)
 				}
 				return answerTo(f, pick(sim.dice, f.ChoiceNames()...))
@@ -247,6 +247,9 @@ func (sim *simulation) reply(v *state.Visit) reply {
 		}
 	} else if sim.chance(sim.faults) && work.Kind.IsDispatch() {
 		r = sim.mischief(v, r)
+	}
+	if denied := sim.s.Authority.DeniedPaths; denied != nil && work.Kind == runlog.Dispatch && sim.chance(sim.faults) {
+		r = asksFor(denied[0])
 	}
 	if work.Kind.IsDispatch() && sim.chance(85) {
 		r = r.costing(pick(sim.dice, 0.1, 0.3, 1))
@@ -296,12 +299,12 @@ func (sim *simulation) mischief(v *state.Visit, honest reply) reply {
 		return asksWhich()
 	case 5:
 		honest = honest.leaving(`{"n":99}`)
-		honest.false = v.Work.Kind == runlog.Dispatch && len(sim.s.StageIn(sim.def.Profile, v.Track, v.Stage).Require) > 0
+		honest.wrong = v.Work.Kind == runlog.Dispatch && len(sim.s.StageIn(sim.def.Profile, v.Track, v.Stage).Require) > 0
 		return honest
 	case 6:
 		return says("done")
 	}
 	r := pick(sim.dice, returns("Done!"), returns("[]"), returns("{}"), reply{}, says("exhausted"), chooses("far off"), says("needs_scope"))
-	r.false, r.writes = true, honest.writes
+	r.wrong, r.writes = true, honest.writes
 	return r
 }

@@ -185,6 +185,18 @@ stages:
 	w.want("gates", w.summary().Gates, state.GateCounts{Total: 4, Verified: 1, NotApplicable: 1, Unverified: 2})
 }
 
+func TestAGateThatIsLeftHalfWayIsUnverified(t *testing.T) {
+	w := start(t, `
+stages:
+  - {id: a, gate: both, run: make, next: {passed: b, failed: bad}}
+  - {id: b, gate: both, run: make, next: {passed: ok, failed: bad}}`)
+	w.launch("a")
+	w.send(runlog.Paused)
+	w.finish("a", exits(0))
+	w.send(runlog.CancelRequested)
+	w.want("gates", w.summary().Gates, state.GateCounts{Total: 1, Unverified: 1})
+}
+
 func TestAnEdgeIsPassedAtMostMaxTimes(t *testing.T) {
 	w := atRepair(t)
 	for range 3 {

@@ -58,11 +58,10 @@ func (w *world) wantRefusal(ev runlog.Event, code domain.Code) {
 	}
 }
 
-func (w *world) wantAsked(name string, with runlog.Decider) *state.Fork {
+func (w *world) wantAsked(name string, with runlog.Decider) {
 	w.t.Helper()
 	f := w.question()
 	w.want("the open question", f.Name+" with "+string(f.With), name+" with "+string(with))
-	return f
 }
 
 // wantCause checks the latest entry of a kind.

@@ -3,6 +3,7 @@ package runlog
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"chassis/domain"
@@ -168,7 +169,7 @@ func OpenLine(line []byte) (Sealed, error) {
 		return Sealed{}, domain.Refuse(domain.Broken, "A log entry is cut short.")
 	}
 	hash := domain.Digest(line[len(line)-2-len(Genesis) : len(line)-2])
-	body := append(line[:cut:cut], '}')
+	body := slices.Concat(line[:cut], []byte("}"))
 	if string(line[cut:]) != `,"hash":"`+string(hash)+`"}` {
 		return Sealed{}, domain.Refuse(domain.Broken, "A log entry does not end with its hash.")
 	}
