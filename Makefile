@@ -1,0 +1,37 @@
+.PHONY: demo test test-agents build lint generate check-generated bench
+
+# Chassis needs no C code, and without it the binary is static.
+export CGO_ENABLED := 0
+
+# The two commands that need nothing but Go. Each installs what it lacks, and says so.
+demo: build
+	@scripts/need.sh git postgres sandbox
+	bin/chassis demo $(if $(LISTEN),--listen $(LISTEN))
+
+test:
+	@scripts/need.sh git postgres sandbox chromium pgbouncer newer-postgres
+	go test -timeout 30m ./...
+
+# The real agent CLIs against a scripted model server, in a network with only loopback.
+test-agents:
+	@scripts/need.sh git postgres sandbox chromium node namespaces
+	scripts/test-agents.sh
+
+build:
+	go build -o bin/chassis ./cmd/chassis
+
+lint:
+	@scripts/need.sh golangci-lint
+	.cache/lint/bin/golangci-lint run ./...
+
+generate:
+	@scripts/need.sh node
+	scripts/generate.sh
+
+check-generated:
+	@scripts/need.sh node
+	scripts/check-generated.sh
+
+bench:
+	@scripts/need.sh git postgres sandbox
+	go test -p 1 -run '^$$' -bench . -timeout 60m ./...
