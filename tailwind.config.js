@@ -1,6 +1,6 @@
 // Colours are variables, so that static/source.css can swap them for the dark scheme.
 const colour = (name) => `rgb(var(--${name}) / <alpha-value>)`;
-const names = ["canvas", "surface", "sunken", "line", "faint", "soft", "ink", "accent", "on-accent", "good", "warn", "bad"];
+const names = ["canvas", "surface", "sunken", "line", "faint", "soft", "ink", "accent", "on-accent", "good", "warn", "amber", "bad"];
 
 /** @type {import("tailwindcss").Config} */
 module.exports = {

@@ -85,13 +85,24 @@ function append(html) {
   earlier.hidden = false;
 }
 
+let sending = false;
+addEventListener("submit", () => (sending = true));
+
+/** Shows a note whose form has gone, because someone else answered first. @param {string} note */
+function rescue(note) {
+  document.getElementById("unsent-note")?.replaceChildren(note);
+  document.getElementById("unsent")?.removeAttribute("hidden");
+}
+
 /** @param {Update} update */
 function apply(update) {
+  const notes = [...document.querySelectorAll("textarea")];
   for (const html of update.fragments ?? []) {
     const fresh = parse(html).firstElementChild;
     const old = fresh && document.getElementById(fresh.id);
     if (fresh && old) morph(old, fresh);
   }
+  for (const note of notes) if (note.value && !note.isConnected && !sending) rescue(note.value);
   if (update.rows) append(update.rows);
   if (update.title) document.title = update.title;
 }

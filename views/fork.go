@@ -125,7 +125,10 @@ func (f ForkPage) destination(c state.Choice) string {
 	case edge.Retry:
 		return "The work of " + edge.To + " is discarded and done again."
 	}
-	return "It goes on to " + runlog.Words(edge.To) + "."
+	if to := f.Profile.Stage(edge.To); to != nil {
+		return "It goes to “" + line(cmp.Or(to.Title, to.ID)) + "”."
+	}
+	return "This item ends: " + runlog.Words(edge.To) + "."
 }
 
 func (f ForkPage) reach(c state.Choice) string {
@@ -174,6 +177,9 @@ func (f ForkPage) citationsNote() string {
 		if !c.Current && c.Status == runlog.Verified {
 			stale++
 		}
+	}
+	if len(f.Fork.Cites) == 0 {
+		return "none yet"
 	}
 	if stale > 0 {
 		return fmt.Sprintf("%s, %d no longer current", domain.Plural(len(f.Fork.Cites), "stage"), stale)

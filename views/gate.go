@@ -16,9 +16,10 @@ type Attempt struct {
 	Work int
 	// Started, Ended and Judged are its entries so far. Any may be nil.
 	Started, Ended, Judged *runlog.Entry
-	// Result and Changes come from its report's evidence.
-	Result  Excerpt
-	Changes []domain.Change
+	// Result, Artifacts and Changes come from its report's evidence.
+	Result    Excerpt
+	Artifacts []Excerpt
+	Changes   []domain.Change
 }
 
 // Attempts gathers some entries into attempts, newest first.
@@ -89,12 +90,12 @@ func (a Attempt) first() *runlog.Entry {
 func (a Attempt) title() string {
 	e := a.first()
 	title := runlog.Place(e.Stage, e.Item)
-	switch {
-	case e.WorkKind == runlog.Handover:
+	switch e.WorkKind {
+	case runlog.Handover:
 		return "Creating the branch"
-	case e.WorkKind == runlog.Watch:
+	case runlog.Watch:
 		return "The watched action, before " + line(title)
-	case e.WorkKind == runlog.Elevation:
+	case runlog.Elevation:
 		title += ", operator"
 	}
 	if e.Attempt > 0 {

@@ -119,7 +119,7 @@ func Layout(v Viewer, p Page) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if p.Socket != "" {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<p data-when=\"lost\" hidden class=\"tone-warn tinted px-4 py-2\">The connection is lost, so this page may be behind. Trying again…</p><p data-when=\"ended\" hidden class=\"tone-warn tinted px-4 py-2\">You are signed out, so this page has stopped. <a href=\"\" class=\"underline\">Sign in again</a></p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<p data-when=\"lost\" hidden class=\"tone-warn tinted px-4 py-2\">The connection is lost, so this page may be behind. Trying again…</p><p data-when=\"ended\" hidden class=\"tone-warn tinted px-4 py-2\">You are signed out, so this page has stopped. <a href=\"\" class=\"underline\">Sign in again</a></p><p id=\"unsent\" hidden class=\"tone-plain tinted max-h-32 overflow-y-auto whitespace-pre-wrap px-4 py-2\">Things moved on before your note was sent: <q id=\"unsent-note\" class=\"select-all text-ink\"></q></p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -164,7 +164,7 @@ func topBar(v Viewer) templ.Component {
 		var templ_7745c5c3_Var8 string
 		templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(static.Icon.Path).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `layout.templ`, Line: 46, Col: 31}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `layout.templ`, Line: 47, Col: 31}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var8)
 		if templ_7745c5c3_Err != nil {
@@ -185,7 +185,7 @@ func topBar(v Viewer) templ.Component {
 		var templ_7745c5c3_Var9 string
 		templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(line(v.User.Name))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `layout.templ`, Line: 52, Col: 46}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `layout.templ`, Line: 53, Col: 46}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 		if templ_7745c5c3_Err != nil {

@@ -79,11 +79,11 @@ func inert(c echo.Context, name string) {
 }
 
 // excerpt reads the start of some evidence. When it cannot, the page says so and shows the rest.
-func (s *Server) excerpt(ctx context.Context, run, name string, digest domain.Digest) views.Excerpt {
+func (s *Server) excerpt(ctx context.Context, run, name string, digest domain.Digest, limit int64) views.Excerpt {
 	if digest == "" {
 		return views.Excerpt{}
 	}
-	start, size, err := s.db.EvidenceSlice(ctx, digest, 0, views.MaxShownBytes)
+	start, size, err := s.db.EvidenceSlice(ctx, digest, 0, limit)
 	if err != nil {
 		return views.Excerpt{Problem: s.problem(ctx, err)}
 	}

@@ -25,7 +25,7 @@ func (s *Server) forkScreen(c echo.Context) (screen, error) {
 	runID, _ := state.RunOfFork(id)
 	var fixed *views.ForkPage
 	return screen{run: runID, load: func(ctx context.Context, _ int64) (content, error) {
-		run, fork, err := s.loadFork(ctx, id)
+		run, fork, err := s.runner.Question(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -39,14 +39,13 @@ func (s *Server) forkScreen(c echo.Context) (screen, error) {
 // POST /e/:id shows the page again when the answer is refused, with the reason and the note.
 func (s *Server) answer(c echo.Context) error {
 	ctx, id, note := c.Request().Context(), param(c, "id"), typedText(c, "note")
-	_, fork, err := s.loadFork(ctx, id)
+	_, fork, err := s.runner.Question(ctx, id)
 	if err != nil {
 		return err
 	}
+	user, choice := callerOf(c).User, views.ChoiceOf(fork, field(c, "choice"))
 	if err = checkNote(note); err == nil {
-		_, err = s.runner.Answer(ctx, callerOf(c).User, runner.Answer{
-			Fork: id, Choice: views.ChoiceOf(fork, field(c, "choice")), Digest: domain.Digest(field(c, "digest")), Note: note,
-		})
+		_, err = s.runner.Answer(ctx, user, runner.Answer{Fork: id, Choice: choice, Digest: domain.Digest(field(c, "digest")), Note: note})
 	}
 	if err == nil {
 		return c.Redirect(http.StatusSeeOther, views.ForkPath(id))
@@ -55,9 +54,13 @@ func (s *Server) answer(c echo.Context) error {
 	if refusal == nil {
 		return err
 	}
-	run, fork, err := s.loadFork(ctx, id)
+	run, fork, err := s.runner.Question(ctx, id)
 	if err != nil {
 		return err
+	}
+	if refusal.Code == domain.AlreadyAnswered && fork.Person == user.Name && fork.Choice == choice && fork.Note == note {
+		// The same button was pressed twice.
+		return c.Redirect(http.StatusSeeOther, views.ForkPath(id))
 	}
 	page, err := s.forkPage(ctx, run, fork, *s.describeQuestion(ctx, run, fork))
 	if err != nil {
@@ -65,22 +68,6 @@ func (s *Server) answer(c echo.Context) error {
 	}
 	page.Refusal, page.Note = refusal, note
 	return render(c, statusOf(refusal), page)
-}
-
-func (s *Server) loadFork(ctx context.Context, id string) (runner.Run, *state.Fork, error) {
-	missing := domain.Refuse(domain.NotFound, "There is no question %q.", domain.Clip(id, 120)).Then("The list of runs shows those that wait.")
-	runID, ok := state.RunOfFork(id)
-	if !ok {
-		return runner.Run{}, nil, missing
-	}
-	run, err := s.runner.Load(ctx, runID)
-	if domain.IsRefusal(err, domain.NotFound) || err == nil && run.State.Fork(id) == nil {
-		err = missing
-	}
-	if err != nil {
-		return runner.Run{}, nil, err
-	}
-	return run, run.State.Fork(id), nil
 }
 
 // describeQuestion reads what stays the same for a question's whole life.

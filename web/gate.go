@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/labstack/echo/v4"
@@ -17,6 +18,12 @@ import (
 const (
 	attemptsPerGate = 12
 	entriesPerStage = 300
+)
+
+// An attempt shows this many of its artifacts, and this much of each and of its result.
+const (
+	artifactsPerAttempt = 2
+	columnBytes         = 8 << 10
 )
 
 // GET /runs/:id/gates/:gate
@@ -49,12 +56,16 @@ func (s *Server) attemptsAt(ctx context.Context, run runner.Run, stage string, l
 	shown := all[:min(len(all), limit)]
 	for i := range shown {
 		s.readClaims(ctx, run.State.Run, &shown[i])
+		artifacts := shown[i].Report().Artifacts
+		for _, name := range slices.Sorted(maps.Keys(artifacts))[:min(len(artifacts), artifactsPerAttempt)] {
+			shown[i].Artifacts = append(shown[i].Artifacts, s.excerpt(ctx, run.State.Run, "the artifact "+name, artifacts[name], columnBytes))
+		}
 	}
 	return views.StageAttempts{Stage: run.Profile.Stage(stage), Attempts: shown, More: len(all) > limit || len(entries) == entriesPerStage}, err
 }
 
 // readClaims adds what an attempt's report refers to.
 func (s *Server) readClaims(ctx context.Context, run string, a *views.Attempt) {
-	a.Result = s.excerpt(ctx, run, "result.json", a.Report().Result)
+	a.Result = s.excerpt(ctx, run, "result.json", a.Report().Result, columnBytes)
 	s.readDocument(ctx, a.Report().Changes, &a.Changes)
 }

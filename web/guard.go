@@ -87,8 +87,6 @@ func (s *Server) identify(c echo.Context, role domain.Role) error {
 	switch {
 	case role == anyone && domain.IsRefusal(err, domain.Unauthenticated):
 		return nil
-	case domain.IsRefusal(err, domain.Unavailable):
-		return errNoDatabase
 	case err == nil && role != anyone && !user.Role.Includes(role):
 		return domain.Refuse(domain.Forbidden, "This needs the role %s, and %s has the role %s.", role, user.Name, user.Role).
 			Then("Ask an admin for it.")

@@ -61,6 +61,9 @@ func (s *Server) refuse(err error, c echo.Context) {
 	refusal := refusalIn(err)
 	status := statusOf(refusal)
 	switch {
+	case status == http.StatusServiceUnavailable && callerOf(c).Name == "":
+		// A stranger is not told where the database is.
+		refusal = errNoDatabase
 	case refusal != nil:
 	case errors.Is(err, echo.ErrNotFound):
 		refusal, status = domain.Refuse(domain.NotFound, "There is nothing at this address.").Then("Check the link."), http.StatusNotFound

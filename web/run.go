@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -17,8 +16,8 @@ import (
 const (
 	// entryContext is how many later entries come with one that is linked to.
 	entryContext = 20
-	// metricsPace spaces out the counting of an open run's metrics, which reads its log.
-	metricsPace = 5 * time.Second
+	// promptMetrics is the longest log that a page waits to read for its metrics. A longer one's come by the socket.
+	promptMetrics = 2000
 )
 
 // GET /runs/:id
@@ -31,8 +30,8 @@ func (s *Server) runScreen(c echo.Context) (screen, error) {
 		before = at + entryContext + 1
 	}
 	filter := runner.HistoryFilter{Stage: c.QueryParam("stage"), DecidedBy: by, Before: before}
-	var figures metrics.Run
-	var counted time.Time
+	var counter metrics.Counter
+	var counted int64
 
 	return screen{run: id, load: func(ctx context.Context, after int64) (content, error) {
 		run, err := s.runner.Load(ctx, id)
@@ -44,13 +43,17 @@ func (s *Server) runScreen(c echo.Context) (screen, error) {
 		if page.Log.Entries, err = s.logRows(ctx, run, filter, after); err != nil {
 			return nil, err
 		}
-		if run.State.Closed() || time.Since(counted) > metricsPace {
-			if figures, err = s.runner.Metrics(ctx, id); err != nil {
+		if after > 0 || run.State.Seq <= promptMetrics {
+			err := s.runner.Log(ctx, id, counted, func(e runlog.Sealed) error {
+				counter.Add(e.Entry)
+				counted = e.Seq
+				return nil
+			})
+			if err != nil {
 				return nil, err
 			}
-			counted = time.Now()
+			page.Metrics = counter.Run()
 		}
-		page.Metrics = figures
 		if run.State.Closed() {
 			page.Changes = s.diffExcerpt(ctx, run, run.State.Commit(), "")
 		}

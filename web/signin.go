@@ -40,7 +40,7 @@ func (s *Server) showSignIn(c echo.Context) error {
 func (s *Server) signIn(c echo.Context) error {
 	name, next := strings.TrimSpace(field(c, "name")), localPath(field(c, "next"))
 	user, err := s.checkPassword(c, name, field(c, "password"))
-	if refusal := refusalIn(err); refusal != nil {
+	if refusal := refusalIn(err); refusal != nil && refusal.Code != domain.Unavailable {
 		return render(c, statusOf(refusal), views.SignIn{Name: domain.Clip(name, 64), Next: next, Refusal: refusal})
 	}
 	if err != nil {

@@ -16,7 +16,7 @@ const (
 	levelHeight = 9
 	maxLevels   = 3
 	tracks      = 4
-	labelHeight = 58
+	labelHeight = 56
 	laneHeading = 26
 	lanePadding = 12
 )
@@ -195,7 +195,9 @@ func (r *row) reserve(left, right int, l Link) int {
 	return level
 }
 
-func (d *Drawing) straight(l Link) bool { return !l.Loop && d.Marks[l.To].slot == d.Marks[l.From].slot+1 }
+func (d *Drawing) straight(l Link) bool {
+	return !l.Loop && d.Marks[l.To].slot == d.Marks[l.From].slot+1
+}
 
 func (d *Drawing) path(l Link, levels [2]int, gutter, bend int) string {
 	from, to := d.Marks[l.From], d.Marks[l.To]
@@ -218,8 +220,10 @@ func (d *Drawing) path(l Link, levels [2]int, gutter, bend int) string {
 
 type point struct{ x, y int }
 
-// rounded joins points that lie at right angles, and rounds the corners.
+// rounded joins points that lie at right angles, and rounds the corners. It draws
+// from the last to the first, so that the dashes of links that merge fall together.
 func rounded(bend int, points ...point) string {
+	slices.Reverse(points)
 	near := func(corner, other point) point {
 		return point{corner.x + min(max(other.x-corner.x, -bend), bend), corner.y + min(max(other.y-corner.y, -6), 6)}
 	}

@@ -145,7 +145,9 @@ func Standing(p *profile.Profile, s *state.State, g profile.Gate) Gate {
 		gate.Caption = "not applicable"
 	case gate.Light == Pending:
 	case latest != nil:
-		gate.Caption = runlog.Words(latest.Outcome)
+		if latest.Outcome != profile.Passed {
+			gate.Caption = runlog.Words(latest.Outcome)
+		}
 		if gate.Light == Verified && saysNo(p, g, latest.Outcome) {
 			gate.Light = Failed
 		}

@@ -83,9 +83,9 @@ func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, feed Feed) error {
 	defer h.leave(feed.User)
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true, CompressionMode: websocket.CompressionNoContextTakeover})
 	if err != nil {
-		return nil //nolint:nilerr // Accept has told the client what is wrong with its handshake.
+		return nil // Accept has told the client what is wrong with its handshake.
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 
 	// Ending wire cuts the connection. At shutdown, a reader has a second to take its goodbye.
 	wire, cut := context.WithCancel(context.Background())
