@@ -76,7 +76,7 @@ func (t *step) admit(v *state.Visit) bool {
 		return false
 	}
 	var reasons []runlog.Reason
-	if v.Effort.Retries, reasons = t.count(v, "retries", stage.Retries, 0, maxRetries); reasons != nil {
+	if v.Effort.Retries, reasons = t.count(v, "retries", stage.Retries, 0, profile.MaxRetries); reasons != nil {
 		t.giveUp(v, profile.Error, reasons)
 		return false
 	}

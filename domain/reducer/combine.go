@@ -1,6 +1,9 @@
 package reducer
 
 import (
+	"maps"
+	"slices"
+
 	"chassis/domain"
 	"chassis/domain/profile"
 	"chassis/domain/runlog"
@@ -66,4 +69,34 @@ func (t *step) passTurn(id state.TrackID) {
 		list.Turn = ""
 		t.wakeYielding()
 	}
+}
+
+// uncombined names the lists whose done items made commits that never reached
+// the head, so that a success does not pass for holding them.
+func (t *step) uncombined(track *state.Track) []runlog.Reason {
+	var reasons []runlog.Reason
+	for _, id := range slices.Sorted(maps.Keys(track.Records)) {
+		list := track.Records[id]
+		if list.List == nil {
+			continue
+		}
+		left := false
+		for _, item := range list.List.Items {
+			if item := t.s.Tracks[item]; item.Item.Status == state.ItemDone {
+				left = left || item.Head != item.Base && item.Item.MovedFrom == "" && item.Head != list.Commit
+				reasons = union(reasons, t.uncombined(item)...)
+			}
+		}
+		if left && !t.combinedSince(track, id, list) {
+			reasons = union(reasons, runlog.Because(runlog.NotCombined, id, ""))
+		}
+	}
+	return reasons
+}
+
+func (t *step) combinedSince(track *state.Track, id string, list *state.Record) bool {
+	return slices.ContainsFunc(slices.Sorted(maps.Keys(track.Records)), func(stage string) bool {
+		use, r := t.s.StageIn(t.p, track.ID, stage).Use, track.Records[stage]
+		return use != nil && use.From == id && r.Outcome == Combined && r.Seq > list.Seq && !r.Discarded
+	})
 }

@@ -26,7 +26,7 @@ func (t *step) beginList(v *state.Visit) {
 		return
 	}
 	each := t.stage(v).ForEach
-	parallel, reasons := t.count(v, "for_each.parallel", each.Parallel, 1, maxParallel)
+	parallel, reasons := t.count(v, "for_each.parallel", each.Parallel, 1, profile.MaxParallel)
 	var plan []planned
 	if reasons == nil {
 		plan, reasons = verdict(t, "for_each", func() ([]planned, []runlog.Reason) {

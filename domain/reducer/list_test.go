@@ -74,6 +74,22 @@ func TestParallelItemsReachTheHeadOnlyThroughCombine(t *testing.T) {
 	}
 }
 
+func TestASuccessSaysWhichCommitsItLacks(t *testing.T) {
+	w := start(t, listing("in: [a, b], parallel: 2", "ok", ""))
+	w.finish("work[a]", says("done").writing("a"))
+	w.finish("work[b]", says("done"))
+	w.wantEnd("ok")
+	w.want("reasons", w.summary().Reasons, []string{runlog.Because(runlog.NotCombined, "work", "").Sentence()})
+
+	w = start(t, listing("in: [a, b], parallel: 2", "merge", combining))
+	w.finish("work[a]", says("done").writing("a"))
+	w.finish("work[b]", says("done").writing("b"))
+	w.finish("merge", says("combined"))
+	w.finish("test", exits(0))
+	w.wantEnd("ok")
+	w.want("reasons after combining", len(w.summary().Reasons), 0)
+}
+
 func TestARetryEdgeDispatchesOnlyTheRefusedItem(t *testing.T) {
 	w := start(t, listing("in: [a, b], parallel: 2", "merge", combining))
 	w.finish("work[a]", says("done").writing("a"))

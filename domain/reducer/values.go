@@ -17,8 +17,6 @@ import (
 // The limits on what expressions may yield.
 const (
 	maxPatterns = 1000
-	maxRetries  = 20
-	maxParallel = 64
 	maxItems    = 10_000
 	maxKey      = 200
 	// maxEnvValue stays under what Linux accepts for one variable.

@@ -54,6 +54,7 @@ const (
 	Inapplicable       Cause = "not_applicable"
 	WatchLimit         Cause = "watch_limit"
 	RunEnded           Cause = "run_ended"
+	NotCombined        Cause = "not_combined"
 	BranchFailed       Cause = "branch_failed"
 )
 
@@ -101,6 +102,7 @@ var wording = map[Cause]string{
 	Inapplicable:       "{s}.",
 	WatchLimit:         "The result of {s} changed more than {d} times.",
 	RunEnded:           "The run ended.",
+	NotCombined:        "Items of {s} made commits that were never combined. They are not in the result, and stay only as evidence.",
 	BranchFailed:       "The branch {s} could not be created. Its commits are kept: chassis export holds them.",
 }
 
