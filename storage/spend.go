@@ -44,6 +44,15 @@ func (s *Spend) row(member int64, run string) spendRow {
 	}
 }
 
+// KeepSpend adds the row of a dispatch whose report no transition took, as when its
+// run was cancelled. It adds nothing if the ledger has one for that work since it began.
+func (db *DB) KeepSpend(ctx context.Context, run string, s Spend, began time.Time) error {
+	return db.exec(ctx, "record the spending", `
+		INSERT INTO spend SELECT (jsonb_populate_record(NULL::spend, $1)).*
+		WHERE NOT EXISTS (SELECT FROM spend WHERE repository = $2 AND at >= $3 AND run = $4 AND work = $5)`,
+		s.row(0, run), s.Repository, began, run, s.Work)
+}
+
 // SpentSince sums a repository's ledger from a time on. A dispatch of unknown
 // cost adds only its tokens.
 func (db *DB) SpentSince(ctx context.Context, repository string, since time.Time) (cost domain.Money, tokens int64, err error) {

@@ -14,6 +14,7 @@ import (
 	"chassis/domain/document"
 	"chassis/domain/reducer"
 	"chassis/domain/state"
+	"chassis/runner/process"
 	"chassis/runner/turn"
 	"chassis/storage"
 )
@@ -39,6 +40,14 @@ func Resolve(c *config.Config, name string) (config.Provider, error) {
 	return config.Provider{}, domain.Refuse(domain.Invalid, "There is no provider called %q.", name).Then("%s", document.Suggest(name, known))
 }
 
+// Installed lists the agent CLIs that are on PATH. It runs none of them.
+func Installed(environ []string) []string {
+	return slices.DeleteFunc(slices.Clone(agentCLIs), func(name string) bool {
+		_, err := process.LookPath(name, environ)
+		return err != nil
+	})
+}
+
 // choice is a provider that may take the dispatch.
 type choice struct {
 	config.Provider
@@ -48,6 +57,8 @@ type choice struct {
 	// cap is the most that the dispatch may spend, and dayBound says that the day's cap set it.
 	cap      domain.Cap
 	dayBound bool
+	// dayShared says that the cap is only a share of what the day has left.
+	dayShared bool
 }
 
 // key is what an outage is remembered under. Two repositories may give one name to different commands.
@@ -89,15 +100,12 @@ func (j *job) available(ctx context.Context) (choice, error) {
 	var soonest *failure
 	for _, c := range chain {
 		var hold storage.Hold
-		err := persist(ctx, func(ctx context.Context) (err error) {
-			hold, c.held, err = j.db.ProviderHold(ctx, c.key())
-			return err
-		})
+		hold, c.held, err = j.hold(ctx, c)
 		if err != nil || !c.held || !hold.Until.After(time.Now()) {
 			return c, err
 		}
 		if soonest == nil || hold.Until.Before(soonest.RetryAt) {
-			soonest = &failure{domain.Failure{Kind: hold.Kind, Detail: "The provider " + c.name + " is unavailable.", RetryAt: hold.Until}}
+			soonest = &failure{c.unavailable(hold)}
 		}
 	}
 	return choice{}, soonest
@@ -135,7 +143,9 @@ const longestHold = 8 * 24 * time.Hour
 // providerFailed holds back a provider's other dispatches when the provider
 // itself is at fault, and says when this one can be tried again: at once, if a fallback is free.
 func (j *job) providerFailed(ctx context.Context, c choice, f domain.Failure) error {
-	j.report.DayCap = f.Kind == domain.OverBudget && c.dayBound
+	if f.Kind == domain.OverBudget {
+		return j.overBudget(c, f)
+	}
 	if !f.Kind.OfProvider() {
 		return &failure{f}
 	}
@@ -160,7 +170,12 @@ func (j *job) providerFailed(ctx context.Context, c choice, f domain.Failure) er
 	if err != nil {
 		return err
 	}
-	f.RetryAt = now
+	return j.tryAgain(ctx, f)
+}
+
+// tryAgain adds to a provider's failure when the first of the chain is free.
+func (j *job) tryAgain(ctx context.Context, f domain.Failure) error {
+	f.RetryAt = time.Now()
 	var held *failure
 	if _, err := j.available(ctx); errors.As(err, &held) {
 		f.RetryAt = held.RetryAt
@@ -168,9 +183,35 @@ func (j *job) providerFailed(ctx context.Context, c choice, f domain.Failure) er
 	return &failure{f}
 }
 
+// stillAvailable looks once more before the launch, since set-up and a turn at a service can take long.
+func (j *job) stillAvailable(ctx context.Context, c choice) error {
+	hold, _, err := j.hold(ctx, c)
+	if err != nil || !hold.Until.After(time.Now()) {
+		return err
+	}
+	return j.tryAgain(ctx, c.unavailable(hold))
+}
+
+// providerWorked forgets a provider's failures, unless it has failed anew while this dispatch ran.
 func (j *job) providerWorked(ctx context.Context, c choice) error {
 	if !c.held {
 		return nil
 	}
+	hold, _, err := j.hold(ctx, c)
+	if err != nil || hold.Until.After(time.Now()) {
+		return err
+	}
 	return persist(ctx, func(ctx context.Context) error { return j.db.ClearProvider(ctx, c.key()) })
+}
+
+func (j *job) hold(ctx context.Context, c choice) (hold storage.Hold, found bool, err error) {
+	err = persist(ctx, func(ctx context.Context) (err error) {
+		hold, found, err = j.db.ProviderHold(ctx, c.key())
+		return err
+	})
+	return hold, found, err
+}
+
+func (c choice) unavailable(hold storage.Hold) domain.Failure {
+	return domain.Failure{Kind: hold.Kind, Detail: "The provider " + c.name + " is unavailable.", RetryAt: hold.Until}
 }

@@ -34,6 +34,12 @@ func (j *job) collect(ctx context.Context, out string, answer []byte) error {
 	if err := j.unreadable(err, runlog.ResultUnreadable, resultFile); err != nil || j.work.Kind == runlog.Elevation {
 		return err
 	}
+	if len(j.stage().Artifacts) == 0 {
+		return nil
+	}
+	// Work takes turns here, so that memory does not grow with the number of dispatches that end together.
+	j.collecting <- struct{}{}
+	defer func() { <-j.collecting }()
 	room := int64(maxArtifacts)
 	for _, artifact := range j.stage().Artifacts {
 		content, err := workspace.ReadOutput(out, artifact.Path, min(room, maxArtifact))
@@ -57,7 +63,7 @@ func (j *job) unreadable(err error, cause runlog.Cause, subject string) error {
 		return err
 	}
 	if refusal.Code != domain.NotFound || cause == runlog.ChangesUnreadable {
-		j.report.Problems = append(j.report.Problems, runlog.Because(cause, subject, refusal.Error()))
+		j.report.Problems = append(j.report.Problems, runlog.Because(cause, subject, string(j.redactor().Redact([]byte(refusal.Error())))))
 	}
 	return nil
 }

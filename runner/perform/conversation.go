@@ -83,6 +83,13 @@ func (c *conversation) resume(saved []byte) {
 	}
 }
 
+// continueFolder names the conversation of a command, which is whatever it keeps in its folder.
+func (c *conversation) continueFolder(response *provider.Response) {
+	if kept, _ := os.ReadDir(c.dir); len(kept) > 0 {
+		response.Conversation, response.Resumed = provider.Conversation{ID: filepath.Base(c.dir)}, c.ID != ""
+	}
+}
+
 func (j *job) keepConversation(ctx context.Context, talk *conversation, now provider.Conversation) error {
 	if now.ID == "" {
 		return nil

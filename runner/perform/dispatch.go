@@ -47,6 +47,11 @@ func (j *job) dispatch(ctx context.Context) (err error) {
 		}
 		stopServices = services.Stop
 	}
+	if c := j.Def.Config; c.Setup != "" || len(c.Services) > 0 {
+		if err := j.stillAvailable(ctx, chosen); err != nil {
+			return err
+		}
+	}
 	talk, err := j.openConversation(ctx, chosen)
 	if err != nil {
 		return err
@@ -56,6 +61,9 @@ func (j *job) dispatch(ctx context.Context) (err error) {
 		return err
 	}
 	request.Transcript = recording
+	if chosen.Command != "" {
+		worker = metered{worker}
+	}
 	response := worker.Dispatch(ctx, request)
 	// Nothing may write in the checkout while it is captured. The checks that follow start their own services.
 	if err := stopServices(); err != nil {
@@ -107,6 +115,9 @@ func (j *job) keepTask(ctx context.Context, launch *runlog.Launch, content []byt
 
 // conclude stores what a worker left. Its changes are kept as evidence even when it has no result.
 func (j *job) conclude(ctx context.Context, s *site, chosen choice, talk *conversation, response provider.Response) error {
+	if chosen.Command != "" {
+		talk.continueFolder(&response)
+	}
 	j.report.Usage, j.report.Resumed = response.Usage, response.Resumed
 	if err := j.keepConversation(ctx, talk, response.Conversation); err != nil {
 		return err

@@ -49,6 +49,9 @@ type Performer struct {
 	Sandbox func() (*sandbox.Sandbox, error)
 	scratch func() (*scratch, error)
 
+	// collecting has room for the work whose artifacts are in memory.
+	collecting chan struct{}
+
 	mu     sync.Mutex
 	places map[string]*place
 	opened *scratch
@@ -56,7 +59,7 @@ type Performer struct {
 
 // New returns a performer. It touches nothing until it has work.
 func New(db *storage.DB, store *evidence.Store, o Options) *Performer {
-	p := &Performer{Options: o, db: db, evidence: store, places: map[string]*place{}}
+	p := &Performer{Options: o, db: db, evidence: store, places: map[string]*place{}, collecting: make(chan struct{}, 1)}
 	p.Sandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Detect(p.setting("CHASSIS_SANDBOX")) })
 	p.scratch = sync.OnceValues(p.openScratch)
 	return p
@@ -81,6 +84,7 @@ type job struct {
 	work    *state.Work
 
 	launched time.Time
+	provider string
 	report   runlog.Report
 	// secrets adds to those of the environment. wentLive says that a live transcript was stored.
 	secrets  []string
@@ -119,6 +123,7 @@ func (s *Session) Do(ctx context.Context, given Job) {
 		j.report.DurationMS = time.Since(j.launched).Milliseconds()
 	}
 	j.Ended(j.report)
+	j.keepSpending(ctx)
 }
 
 func (j *job) perform(ctx context.Context) (err error) {
@@ -162,7 +167,7 @@ func (j *job) start(launch runlog.Launch) error {
 	if err := j.Started(launch); err != nil {
 		return notWanted{err}
 	}
-	j.launched = time.Now()
+	j.launched, j.provider = time.Now(), launch.Provider
 	return nil
 }
 

@@ -3,6 +3,7 @@ package perform
 import (
 	"context"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,7 +35,17 @@ type recorder struct {
 }
 
 func (j *job) redactor() *process.Redactor {
-	return process.NewRedactor(append(process.Secrets(j.Environ), j.secrets...)...)
+	return newRedactor(append(process.Secrets(j.Environ), j.secrets...))
+}
+
+// newRedactor also knows each line of a secret, since transcripts and diffs put their own marks between lines.
+func newRedactor(secrets []string) *process.Redactor {
+	for _, secret := range secrets {
+		if lines := strings.FieldsFunc(secret, func(r rune) bool { return r == '\n' || r == '\r' }); len(lines) > 1 {
+			secrets = append(secrets, lines...)
+		}
+	}
+	return process.NewRedactor(secrets...)
 }
 
 func (j *job) record(ctx context.Context) *recorder {
@@ -110,23 +121,38 @@ func (j *job) showLive(ctx context.Context, r *recorder) bool {
 	return true
 }
 
-// keepTranscript ends the recording and stores it. Work that the run has given
-// up on leaves no report, so its live copy stays as the record of what it did.
+// keepTranscript ends the recording and stores it.
 func (j *job) keepTranscript(ctx context.Context, r *recorder) error {
 	r.stop()
 	content := r.capture.Bytes()
 	if len(content) == 0 {
 		return nil
 	}
-	if j.wentLive && ctx.Err() == nil {
-		j.atEnd(func() { _ = j.db.DropLive(context.WithoutCancel(ctx), j.State.Run, j.work.ID) }) // only space is at stake
-	}
+	j.atEnd(func() { j.endLive(ctx, content) })
 	var err error
 	j.report.Output, err = j.keep(ctx, kindTranscript, content)
 	return err
 }
 
+// endLive drops the live copy. Work that was told to stop may have had its report
+// refused, so there the copy is completed instead, and stays as the record of what it did.
+func (j *job) endLive(ctx context.Context, whole []byte) {
+	stopped := ctx.Err() != nil
+	if !j.wentLive && !stopped {
+		return
+	}
+	err := persist(ctx, func(ctx context.Context) error {
+		if err := j.db.DropLive(ctx, j.State.Run, j.work.ID); err != nil || !stopped {
+			return err
+		}
+		return j.db.AppendLive(ctx, j.State.Run, j.work.ID, whole)
+	})
+	if err != nil {
+		j.Log.Debug("live output was left as it is", "run", j.State.Run, "error", err)
+	}
+}
+
 // Redact takes the secrets of Chassis's environment out of text.
 func (p *Performer) Redact(text []byte) []byte {
-	return process.NewRedactor(process.Secrets(p.Environ)...).Redact(text)
+	return newRedactor(process.Secrets(p.Environ)).Redact(text)
 }

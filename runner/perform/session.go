@@ -10,6 +10,7 @@ import (
 
 	"chassis/domain"
 	"chassis/domain/runlog"
+	"chassis/runner/sandbox"
 	"chassis/runner/workspace"
 )
 
@@ -22,6 +23,9 @@ type Session struct {
 	repo  *workspace.Repo
 	place *place
 	known map[domain.Commit]bool
+	made  *caches
+	// alone holds the visits that have used up a share of the day's cap.
+	alone sync.Map
 }
 
 // place is the checkouts of one repository, which its runs share.
@@ -132,4 +136,29 @@ func (s *Session) pool(repo *workspace.Repo) (*workspace.Pool, error) {
 	shared.users++
 	s.place = shared
 	return shared.pool, nil
+}
+
+// defaultCaches apply when a repository declares none, so that its builds work in the sandbox as they are.
+var defaultCaches = []string{"go", "npm", "pnpm", "pip", "cargo"}
+
+// caches is the folders that work may keep things in, and the variables that lead tools there.
+type caches struct{ folders, env []string }
+
+// caches makes the run's caches once, because finding the user's Go modules starts a program.
+func (s *Session) caches(names []string) (*caches, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.made != nil {
+		return s.made, nil
+	}
+	if len(names) == 0 {
+		names = defaultCaches
+	}
+	// Each repository has caches of its own, so that no worker can poison another repository's builds.
+	root := filepath.Join(s.performer.Home, "caches", domain.DigestOf([]byte(s.start.Repository)).Short())
+	folders, env, err := sandbox.Caches(names, root, s.performer.Environ)
+	if err == nil {
+		s.made = &caches{folders, env}
+	}
+	return s.made, err
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"chassis/domain"
 	"chassis/domain/config"
 	"chassis/domain/reducer"
 	"chassis/domain/task"
@@ -28,9 +27,6 @@ const setupTimeout = 30 * time.Minute
 
 // maxInputVariable stays under what Linux accepts for one variable. The task file holds longer inputs.
 const maxInputVariable = 100_000
-
-// defaultCaches apply when a repository declares none, so that its builds work in the sandbox as they are.
-var defaultCaches = []string{"go", "npm", "pnpm", "pip", "cargo"}
 
 // site is where a command or a worker runs: a checkout, its folders, and the sandbox around them.
 type site struct {
@@ -87,32 +83,27 @@ func (j *job) openSite(repo *workspace.Repo) (s *site, err error) {
 	if s.folders, err = j.makeFolders(); err != nil {
 		return nil, err
 	}
-	s.env = append(process.Environment(j.Environ, c.Env...), "TMPDIR="+s.temp)
+	// Python's byte code would count as the worker's change in a repository that does not ignore it.
+	s.env = slices.Concat([]string{"PYTHONDONTWRITEBYTECODE=1"}, process.Environment(j.Environ, c.Env...), []string{"TMPDIR=" + s.temp})
 	if s.sandbox.Confined() {
-		names := c.Caches
-		if len(names) == 0 {
-			names = defaultCaches
-		}
-		// Each repository has caches of its own, so that no worker can poison another repository's builds.
-		root := filepath.Join(j.Home, "caches", domain.DigestOf([]byte(j.State.Repository)).Short())
-		caches, env, err := sandbox.Caches(names, root, j.Environ)
+		caches, err := j.session.caches(c.Caches)
 		if err != nil {
 			return nil, err
 		}
-		s.caches, s.env = caches, append(s.env, env...)
+		s.caches, s.env = caches.folders, append(s.env, caches.env...)
 	}
 	s.policy = sandbox.Policy{
 		Write:   append([]string{s.out, s.temp}, s.caches...),
 		Read:    []string{repo.Objects(), s.task},
-		Hide:    slices.Concat([]string{j.Home}, j.Hide, repositorySecrets(j.State.Repository)),
+		Hide:    slices.Concat([]string{j.Home}, j.Hide, []string{repo.SourceConfig()}, envFiles(j.State.Repository)),
 		Network: c.Network,
 	}
 	return s, nil
 }
 
-// repositorySecrets lists where the user's own checkout commonly keeps credentials.
-func repositorySecrets(root string) []string {
-	secrets := []string{filepath.Join(root, ".git", "config")}
+// envFiles lists where the user's own checkout commonly keeps credentials.
+func envFiles(root string) []string {
+	var secrets []string
 	entries, _ := os.ReadDir(root) // a repository that is gone has no secrets
 	for _, entry := range entries {
 		if name := entry.Name(); name == ".env" || name == ".envrc" || strings.HasPrefix(name, ".env.") {

@@ -17,12 +17,12 @@ import (
 var cacheVariables = map[string][]string{
 	// The checksum database keeps its state under GOPATH.
 	"go":  {"GOCACHE=build", "GOMODCACHE=mod", "GOPATH=path", "GOLANGCI_LINT_CACHE=lint"},
-	"npm": {"npm_config_cache=.", "NPM_CONFIG_CACHE=."},
+	"npm": {"npm_config_cache=.", "NPM_CONFIG_CACHE=.", "YARN_CACHE_FOLDER=yarn", "YARN_GLOBAL_FOLDER=berry", "COREPACK_HOME=corepack"},
 	"pnpm": {
 		"npm_config_store_dir=store", "npm_config_cache_dir=cache", "npm_config_state_dir=state",
 		"pnpm_config_store_dir=store", "pnpm_config_cache_dir=cache", "pnpm_config_state_dir=state",
 	},
-	"pip":   {"PIP_CACHE_DIR=pip", "UV_CACHE_DIR=uv"},
+	"pip":   {"PIP_CACHE_DIR=pip", "UV_CACHE_DIR=uv", "POETRY_CACHE_DIR=poetry"},
 	"cargo": {"CARGO_HOME=."},
 }
 

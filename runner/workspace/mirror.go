@@ -40,6 +40,9 @@ func Open(ctx context.Context, mirrorsDir, sourceRoot string) (*Repo, error) {
 	return repo, nil
 }
 
+// SourceConfig is the git configuration file of the user's repository, where a remote's URL may hold a token.
+func (r *Repo) SourceConfig() string { return filepath.Join(r.source.common, "config") }
+
 // create builds the mirror aside and renames it, so nobody sees half of one.
 func (r *Repo) create() error {
 	if exists(r.dir) {

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chassis/domain"
+	"chassis/runner/doctor"
+	"chassis/storage"
+)
+
+type diagnosis struct {
+	// Ready says that no check failed.
+	Ready  bool             `json:"ready"`
+	Checks []doctor.Finding `json:"checks"`
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	o := doctor.Options{Environ: os.Environ(), Database: a.tryDatabase}
+	cmd := command("doctor", "Check that everything a run needs is there", func(cmd *cobra.Command, _ []string) (err error) {
+		ctx := cmd.Context()
+		if o.Home, err = home(); err != nil {
+			return err
+		}
+		if address := os.Getenv("CHASSIS_DATABASE_URL"); address != "" {
+			o.Hide = storage.Sockets(address)
+		}
+		var found diagnosis
+		counts := map[doctor.Status]int{}
+		doctor.Examine(ctx, o, func(f doctor.Finding) {
+			if ctx.Err() == nil {
+				found.Checks = append(found.Checks, f)
+				counts[f.Status]++
+				a.sayFinding(f)
+			}
+		})
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		verdict := "A run cannot go ahead"
+		if found.Ready = counts[doctor.Failure] == 0; found.Ready {
+			verdict = "A run can go ahead"
+		}
+		a.say("")
+		err = a.result(found, "%s: %s, %s.", verdict, domain.Plural(counts[doctor.Failure], "failure"), domain.Plural(counts[doctor.Warning], "warning"))
+		if err == nil && !found.Ready {
+			return exitStatus(exitNo)
+		}
+		return err
+	})
+	cmd.Flags().StringVar(&o.Repository, "repo", ".", "the repository's `folder`")
+	cmd.Flags().StringVar(&o.Provider, "provider", "", "the provider that a run would be given, as `NAME`")
+	return cmd
+}
+
+func (a *app) tryDatabase(ctx context.Context) (string, error) {
+	if os.Getenv("CHASSIS_DATABASE_URL") != "" {
+		return "The Postgres at CHASSIS_DATABASE_URL", a.open(ctx)
+	}
+	return "The embedded Postgres", a.open(ctx)
+}
+
+func (a *app) sayFinding(f doctor.Finding) {
+	const indent = "         "
+	colour := map[doctor.Status]string{doctor.OK: green, doctor.Warning: yellow, doctor.Failure: red}[f.Status]
+	fmt.Fprintf(a.people(), "%s  %s\n", a.paint(colour, fmt.Sprintf("%-7s", f.Status)), domain.OneLine(f.Check+": "+f.Detail))
+	for line := range strings.Lines(f.Output) {
+		a.say("%s| %s", indent, strings.TrimSuffix(line, "\n"))
+	}
+	if f.Remedy != "" {
+		a.say("%s%s", indent, f.Remedy)
+	}
+}
