@@ -289,7 +289,7 @@ func runHead(v Viewer, r RunPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = command("chassis submit "+sum.ID+" "+h.Out).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = command("chassis submit "+sum.ID+" "+shellWord(h.Out)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -148,6 +148,9 @@ func TestAPageBehindATLSProxyCatchesUpAndStaysBounded(t *testing.T) {
 	b.Follow("#log-earlier")
 	consecutive(t, b.LogSeqs(), oldest-1)
 
+	b.Open(public + "/runs/run?at=150#entry-150")
+	b.Wait(`(row => row.contains(document.elementFromPoint(row.getBoundingClientRect().x + 50, row.getBoundingClientRect().y + 10)))(document.querySelector(":target"))`)
+
 	b.WaitLive()
 	front.cut(true)
 	ok(t, s.db.RevokeSessions(t.Context(), "lead"))
