@@ -42,6 +42,8 @@ type Config struct {
 
 	// Structure is the command that checks the structure of source files that are not Go.
 	Structure string
+	// Database describes the two surfaces.
+	Database Database
 	// Values is free-form JSON for a repository's own profiles.
 	Values map[string]any
 }

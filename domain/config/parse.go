@@ -28,6 +28,7 @@ var (
 	configKeys = []string{
 		"version", "setup", "test", "lint", "build", "write", "protected", "env", "copy", "caches", "services", "network",
 		"min_free_disk", "provider", "roles", "providers", "parallel", "idle_timeout", "spend", "structure", "values",
+		"database", "clone",
 	}
 	serviceKeys = []string{"name", "start", "ready", "stop", "shared", "ready_timeout"}
 	spendKeys   = []string{"dispatch", "run", "day"}
@@ -65,6 +66,7 @@ func Parse(file string, text []byte) (*Config, error) {
 		Parallel:    r.Int(root.Get("parallel"), "parallel", 1, maxParallel, defaultParallel),
 		IdleTimeout: r.Duration(root.Get("idle_timeout"), "idle_timeout", defaultIdleTimeout),
 		Spend:       Spend{Dispatch: r.cap(spend.Get("dispatch")), Run: r.cap(spend.Get("run")), Day: r.cap(spend.Get("day"))},
+		Database:    r.database(root),
 		Values:      map[string]any{},
 	}
 	for _, entry := range r.Entries(root.Get("values"), "values") {
@@ -79,21 +81,22 @@ func Parse(file string, text []byte) (*Config, error) {
 
 // Value returns what expressions see as config.
 func (c *Config) Value() map[string]any {
-	list := func(texts []string) []any {
-		items := make([]any, len(texts))
-		for i, text := range texts {
-			items[i] = text
-		}
-		return items
-	}
 	values := c.Values
 	if values == nil {
 		values = map[string]any{}
 	}
 	return map[string]any{
 		"setup": c.Setup, "test": c.Test, "lint": c.Lint, "build": c.Build, "structure": c.Structure,
-		"write": list(c.Write), "protected": list(c.Protected), "values": values,
+		"write": list(c.Write), "protected": list(c.Protected), "values": values, "database": c.Database.value(),
 	}
+}
+
+func list(texts []string) []any {
+	items := make([]any, len(texts))
+	for i, text := range texts {
+		items[i] = text
+	}
+	return items
 }
 
 func (r *reader) write(n *document.Node) []string {

@@ -39,6 +39,14 @@ parallel: 3
 idle_timeout: 1h
 spend: {dispatch: 0.5, day: {usd: 9, tokens: 1_000}}
 values: {depth: 2}
+database:
+  migrations: ./db/migrations/
+  format: goose
+  production: eu-west
+  exposed_roles: anon
+  ignore: [audit.*]
+  accept: [{id: 0123, reason: Known.}]
+clone: {command: up, migrate: apply, setup: db/roles.sql}
 `
 
 func TestParse(t *testing.T) {
@@ -57,6 +65,11 @@ func TestParse(t *testing.T) {
 		},
 		Parallel: 3, IdleTimeout: time.Hour, Values: map[string]any{"depth": int64(2)},
 		Spend: Spend{Dispatch: domain.Cap{USD: 500_000}, Day: domain.Cap{USD: 9_000_000, Tokens: 1000}},
+		Database: Database{
+			Migrations: "db/migrations", Format: "goose", Production: Production{Name: "eu-west"}, ExposedRoles: []string{"anon"},
+			Ignore: []string{"audit.*"}, Accept: []Acceptance{{ID: "0123", Reason: "Known."}},
+			Clone: Clone{Command: "up", Migrate: "apply", Setup: []string{"db/roles.sql"}},
+		},
 	}} {
 		if got, err := Parse(Path, []byte(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v\nwant %+v", got, err, want)
@@ -68,6 +81,11 @@ func TestParseFindsOneProblem(t *testing.T) {
 	for text, want := range map[string]string{
 		"tset: x":                                  `Did you mean "test"?`,
 		"- a":                                      "must be a map",
+		"database: {migrations: ../db}":            "outside the repository",
+		"database: {format: gose}":                 `Did you mean "goose"?`,
+		"database: {production: {}}":               "has no snapshot",
+		"database: {accept: [{id: a}]}":            "has no reason",
+		"{clone: {}, database: {clone: {}}}":       "both here and under",
 		"version: 2":                               "reads version 1",
 		"test: [a]":                                "must be text",
 		"write:":                                   "write is empty",
@@ -97,6 +115,20 @@ func TestParseFindsOneProblem(t *testing.T) {
 		if problems, _ := errors.AsType[Problems](err); len(problems) != 1 || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestProductionURLIsRefusedAndNotRepeated(t *testing.T) {
+	for _, value := range []string{
+		"postgres://app:hunter2@db/app", "host=db password=hunter2", "{url: 'postgres://app:hunter2@db/app'}", "{snapshot: 'postgres://app:hunter2@db'}",
+	} {
+		_, err := Parse(Path, []byte("database:\n  production: "+value))
+		if err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), ProductionVariable) {
+			t.Errorf("%s: got %v", value, err)
+		}
+	}
+	if got := (Production{Name: "eu-west"}).Variable(); got != "CHASSIS_PRODUCTION_URL_EU_WEST" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -131,5 +163,6 @@ func TestDocsAndSchemaAgreeWithParse(t *testing.T) {
 	}
 	documenttest.Agree(t, published, map[string][]string{
 		"": configKeys, "service": serviceKeys, "provider": providerKeys, "spend": spendKeys, "cap": capKeys,
+		"database": databaseKeys, "snapshot": productionKeys, "clone": cloneKeys, "acceptance": acceptKeys,
 	}, examples)
 }

@@ -95,6 +95,8 @@ const (
 	stageType  = "chassis.Stage"
 	listType   = "chassis.List"
 	itemType   = "chassis.Item"
+
+	databaseType = "chassis.Database"
 )
 
 var (
@@ -131,7 +133,11 @@ func newRecords(base types.Provider, inputs map[string]Type, stages map[string]b
 		itemType: work.with(fields{"key": text, "item": types.DynType, "stages": anyMap}),
 		configType: {
 			"setup": text, "test": text, "lint": text, "build": text, "structure": text,
-			"write": stringList, "protected": stringList, "values": anyMap,
+			"write": stringList, "protected": stringList, "values": anyMap, "database": types.NewObjectType(databaseType),
+		},
+		databaseType: {
+			"configured": types.BoolType, "migrations": text, "format": text, "production": text, "snapshot": text,
+			"exposed_roles": stringList,
 		},
 		runType: {
 			"id": text, "profile": text, "commit": text, "baseline": text, "deliver": text,
