@@ -27,11 +27,29 @@ function localise(root) {
   }
 }
 
+// When the newest run that this browser has been shown closed, by the server's clock.
+const lastLook = Number(localStorage.getItem("looked"));
+
+/** Marks the runs that have closed since the reader last looked. @param {ParentNode} root */
+function markNew(root) {
+  for (const mark of root.querySelectorAll("[data-closed]")) {
+    mark.toggleAttribute("hidden", Number(mark.getAttribute("data-closed")) <= lastLook);
+  }
+}
+
+/** A page left open in a tab behind others has not been looked at, nor has a filtered one been seen whole. */
+function noteLook() {
+  if (document.hidden || location.search) return;
+  const closed = [...document.querySelectorAll("[data-closed]")].map((mark) => Number(mark.getAttribute("data-closed")));
+  localStorage.setItem("looked", String(Math.max(Number(localStorage.getItem("looked")), ...closed)));
+}
+
 /** @param {string} html */
 function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
   localise(template.content);
+  markNew(template.content);
   return template.content;
 }
 
@@ -105,6 +123,7 @@ function apply(update) {
   for (const note of notes) if (note.value && !note.isConnected && !sending) rescue(note.value);
   if (update.rows) append(update.rows);
   if (update.title) document.title = update.title;
+  noteLook();
 }
 
 /** Follows the page's socket, and after a loss asks for what came after the last update. @param {string} path */
@@ -156,6 +175,9 @@ function follow(path) {
 }
 
 localise(document);
+markNew(document);
+noteLook();
+document.addEventListener("visibilitychange", noteLook);
 if (document.body.dataset.socket) follow(document.body.dataset.socket);
 const automatic = document.querySelector("form[data-submit]");
 if (automatic instanceof HTMLFormElement) automatic.requestSubmit();

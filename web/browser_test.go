@@ -175,7 +175,13 @@ func TestTheOverviewAndATranscriptAreLive(t *testing.T) {
 	b.Click("#cancel > summary")
 	b.Follow("#cancel button")
 	b.WaitText("Cancelled before it was done")
-	b.WaitLive()
+	for _, unseen := range []bool{true, false} {
+		b.Open(s.url + "/")
+		b.WaitLive()
+		if marked := browsertest.Eval[bool](b, `!document.querySelector("#run-run [data-closed]").hidden`); marked != unseen {
+			t.Errorf("the closed run is marked as new: %v, want %v", marked, unseen)
+		}
+	}
 	ok(t, s.db.RevokeSessions(t.Context(), "lead"))
 	b.WaitText("You are signed out")
 }

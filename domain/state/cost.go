@@ -4,17 +4,17 @@ import "chassis/domain"
 
 // Cost is what a run is known to have spent.
 type Cost struct {
-	// USD is null when dispatches have finished and none of them reported a cost.
+	// USD is null when there have been dispatches, and none has reported a cost.
 	USD    *domain.Money `json:"usd"`
 	Tokens int64         `json:"tokens"`
-	// Unknown counts the dispatches whose cost USD leaves out.
+	// Unknown counts the dispatches whose cost USD leaves out, those under way among them.
 	Unknown    int  `json:"unknown_dispatches"`
 	Equivalent bool `json:"api_equivalent"`
 }
 
-func (s Spent) cost() Cost {
-	cost := Cost{Tokens: s.Tokens, Unknown: s.Unpriced, Equivalent: s.Equivalent}
-	if s.Priced > 0 || s.Unpriced == 0 {
+func (s Spent) cost(dispatches int) Cost {
+	cost := Cost{Tokens: s.Tokens, Unknown: dispatches - s.Priced, Equivalent: s.Equivalent}
+	if s.Priced > 0 || dispatches == 0 {
 		cost.USD = new(s.Cost)
 	}
 	return cost

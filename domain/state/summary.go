@@ -145,7 +145,7 @@ func (s *State) Summary(p *profile.Profile) Summary {
 	c := s.Counts
 	sum := Summary{
 		ID: s.Run, Profile: s.Profile, Repository: s.Repository, Baseline: s.Baseline, Commit: s.Commit(),
-		Dispatches: c.Dispatches, ManualResumes: c.ManualResumes, Cost: s.Spent.cost(),
+		Dispatches: c.Dispatches, ManualResumes: c.ManualResumes, Cost: s.Spent.cost(c.Dispatches),
 		Decisions: Decisions{Total: c.ByRule + c.ByOperator + c.ByHuman, Auto: c.ByRule, Elevated: c.ByOperator, Human: c.ByHuman},
 		Sandboxes: append([]string{}, s.Sandboxes...), Unconfined: slices.Contains(s.Sandboxes, runlog.Unconfined),
 		Scripted: s.Scripted, StartedAt: s.StartedAt, UpdatedAt: s.UpdatedAt, Seq: s.Seq, Head: s.Head,
