@@ -32,8 +32,11 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 	for err == nil && !arrived(run, until) {
 		var d *driver
 		if d, err = r.own(ctx, id, bool(until)); d != nil {
+			forget := context.AfterFunc(ctx, d.stop)
 			<-d.done
-			err = d.err
+			if forget(); d.err != nil && ctx.Err() == nil {
+				return run, d.err
+			}
 		} else {
 			select {
 			case <-changes:
@@ -47,7 +50,7 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 		if err == nil {
 			run, _, err = r.catchUp(ctx, run)
 		}
-		if domain.IsRefusal(err, domain.Unavailable) && d == nil {
+		if domain.IsRefusal(err, domain.Unavailable) {
 			err = nil // a follower outlasts a restart of the database, as an owner does
 		}
 	}

@@ -56,7 +56,9 @@ func (d *driver) live(ctx context.Context, lapsed bool) error {
 			d.run, err = d.Load(ctx, d.claim.Run)
 			return err
 		})
-		if err != nil {
+		if err != nil && ctx.Err() != nil {
+			return nil //nolint:nilerr // it was stopped while the database was away
+		} else if err != nil {
 			return err
 		}
 	}

@@ -49,9 +49,14 @@ func (d *driver) apply(ctx context.Context, ev runlog.Event) error {
 			return readErr
 		case len(entries) > 0 && entries[0].Hash == c.Log[0].Hash:
 			// An earlier try was stored, and only its reply was lost.
+			d.committed(c)
+			d.db.Hint(d.claim.Run)
 			return nil
 		case errors.Is(err, storage.ErrFenced) && !d.run.State.Closed():
 			return err
+		case len(entries) == 0:
+			return domain.Refuse(domain.Broken, "The log of %s does not end where its row says.", d.claim.Run).
+				Then("chassis verify %s says more.", d.claim.Run)
 		}
 	}
 }

@@ -40,7 +40,13 @@ func (r *Runner) Follow(ctx context.Context, id string, after int64, each func(r
 	if err != nil || row.Status == string(state.StatusClosed) && after >= row.Seq {
 		return err
 	}
-	return r.feed.Follow(ctx, id, after, each)
+	// The run may close before it has as many entries as after names.
+	return r.feed.Follow(ctx, id, min(after, row.Seq), func(e runlog.Sealed) error {
+		if e.Seq <= after {
+			return nil
+		}
+		return each(e)
+	})
 }
 
 // Log calls each for the entries after the given one that the run has now.

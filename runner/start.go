@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -101,57 +102,65 @@ func (p *Plan) start() runlog.Start {
 // Start creates a run, and leaves it to whichever server takes it. When the
 // plan's id exists it returns that run instead, and reports that it attached.
 func (r *Runner) Start(ctx context.Context, p *Plan) (run Run, attached bool, err error) {
-	run, _, attached, err = r.create(ctx, p, "")
+	run, _, attached, err = r.createOrAttach(ctx, p, "")
 	return run, attached, err
 }
 
 // StartHere is Start for a run that this process drives from its first moment, until ctx ends. Carry waits for it.
 func (r *Runner) StartHere(ctx context.Context, p *Plan, until Until) (run Run, attached bool, err error) {
-	run, claim, attached, err := r.create(ctx, p, r.node)
+	run, claim, attached, err := r.createOrAttach(ctx, p, r.node)
 	if err == nil && !attached && !run.State.Closed() {
 		r.adopt(ctx, storage.Acquired{Claim: claim}, bool(until), run)
 	}
 	return run, attached, err
 }
 
-func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, claim storage.Claim, attached bool, err error) {
+func (r *Runner) createOrAttach(ctx context.Context, p *Plan, node string) (run Run, claim storage.Claim, attached bool, err error) {
 	if p.ID != "" {
 		if run, err = r.attach(ctx, p); !domain.IsRefusal(err, domain.NotFound) {
 			return run, claim, err == nil, err
 		}
 	}
+	run, claim, err = r.create(ctx, p, node)
+	if err != nil && p.ID != "" {
+		// Another process may have made the run meanwhile, and even its branch.
+		if theirs, err := r.attach(ctx, p); !domain.IsRefusal(err, domain.NotFound) {
+			return theirs, claim, err == nil, err
+		}
+	}
+	return run, claim, false, err
+}
+
+func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, claim storage.Claim, err error) {
 	start := p.start()
 	start.Profile = p.def.Profile.Name
 	start.Run = cmp.Or(p.ID, strings.Trim(nameForID.FindString(start.Profile), "-_")+"-"+randomName(6))
 	if err := r.preflight(p); err != nil {
-		return run, claim, false, err
+		return run, claim, err
 	}
 	if err := r.pinBaseline(ctx, p, &start); err != nil {
-		return run, claim, false, err
+		return run, claim, err
 	}
 	off, err := r.switchesOff(ctx)
 	if err != nil {
-		return run, claim, false, err
+		return run, claim, err
 	}
 	c, err := r.reduce(ctx, Run{Definition: p.def}, runlog.Event{Kind: runlog.RunStarted, By: p.By, Start: &start, Off: off})
 	if err != nil {
-		return run, claim, false, err
+		return run, claim, err
 	}
 	t := c.transition
 	t.Evidence, t.Wake = append(p.frozen[:], t.Evidence...), node == ""
 	claim, err = r.db.CreateRun(ctx, storage.NewRun{
 		ID: start.Run, Profile: start.Profile, Repository: start.Repository, Exclusive: p.def.Profile.Exclusive, Node: node, Lease: r.lease,
 	}, t)
-	if errors.Is(err, storage.ErrRunExists) && p.ID != "" {
-		run, err = r.attach(ctx, p)
-		return run, claim, err == nil, err
-	} else if err != nil {
-		return run, claim, false, err
+	if err != nil {
+		return run, claim, err
 	}
 	r.rememberDefinition(start, p.def)
 	r.committed(c)
 	r.db.Hint(start.Run)
-	return c.after(), claim, false, nil
+	return c.after(), claim, nil
 }
 
 var nameForID = regexp.MustCompile(`[A-Za-z0-9][A-Za-z0-9_-]{0,39}`)
@@ -176,6 +185,35 @@ func (r *Runner) attach(ctx context.Context, p *Plan) (Run, error) {
 	}
 	return Run{}, domain.Refuse(domain.Conflict, "The run %s exists, with %s.", p.ID, differs).
 		Then("Choose another id, or carry that run on with chassis resume %s.", p.ID)
+}
+
+// Unheeded names what the plan asks for and an attached run does not have, because it keeps what was frozen into it.
+func (r *Runner) Unheeded(ctx context.Context, p *Plan, run Run) ([]string, error) {
+	s, start := run.State, p.start()
+	frozen, err := r.evidence.In(ctx).Content(s.Source)
+	if err != nil {
+		return nil, err
+	}
+	var was, now profile.Source
+	if err := errors.Join(json.Unmarshal(frozen, &was), json.Unmarshal(p.frozen[0].Content, &now)); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, part := range []struct {
+		name    string
+		differs bool
+	}{
+		{"profile", was.Main != now.Main || !maps.Equal(was.Files, now.Files)},
+		{"configuration", s.Config != start.Config},
+		{"starting commit", cmp.Or(s.Parent, s.Baseline) != start.Baseline},
+		{"provider", p.Provider != "" && s.Provider != p.Provider},
+		{"worker", p.Worker != "" && s.Worker != p.Worker},
+	} {
+		if part.differs {
+			names = append(names, part.name)
+		}
+	}
+	return names, nil
 }
 
 // pinBaseline copies the starting commit into the mirror, where nothing that happens to the user's repository can take it away.

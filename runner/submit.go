@@ -21,9 +21,16 @@ type Submission struct {
 	By   string
 }
 
+// Refused is why a submission did not count.
+type Refused struct {
+	Reasons []runlog.Reason
+	// Again says that the task is to be handed off again.
+	Again bool
+}
+
 // Submit judges a handoff's result like any other worker's. When that refuses
-// it, the refusal is on record and its reasons are returned.
-func (r *Runner) Submit(ctx context.Context, s Submission) (Run, []runlog.Reason, error) {
+// it, the refusal is on record and is returned.
+func (r *Runner) Submit(ctx context.Context, s Submission) (Run, *Refused, error) {
 	run, err := r.Load(ctx, s.Run)
 	if err != nil {
 		return run, nil, err
@@ -44,12 +51,13 @@ func (r *Runner) Submit(ctx context.Context, s Submission) (Run, []runlog.Reason
 	if err != nil {
 		return run, nil, err
 	}
+	now := run.State.Visit(v.ID)
 	for _, e := range log {
 		if e.Kind == runlog.ResultRefused {
-			return run, e.Reasons, nil
+			return run, &Refused{Reasons: e.Reasons, Again: now != nil && now.Phase != state.Asking}, nil
 		}
 	}
-	if now := run.State.Visit(v.ID); now == nil || v.Work.Kind == runlog.Elevation {
+	if now == nil || v.Work.Kind == runlog.Elevation {
 		r.performer.Submitted(v.Work.Launch.Handoff)
 	}
 	return run, nil, nil

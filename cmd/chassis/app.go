@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"chassis/domain"
 	"chassis/runner"
@@ -88,7 +89,7 @@ func (a *app) open(ctx context.Context) error {
 	}
 	a.atClose(a.db.Close)
 	a.runner, err = runner.New(a.db, runner.Options{
-		Home: dir, Environ: os.Environ(), Hide: storage.Sockets(address), Parallel: parallel, Log: a.logger(),
+		Home: dir, Environ: os.Environ(), Hide: socketsToHide(address), Parallel: parallel, Log: a.logger(),
 	})
 	if err == nil {
 		a.atClose(a.runner.Close)
@@ -97,6 +98,18 @@ func (a *app) open(ctx context.Context) error {
 }
 
 const maxParallel = 1024
+
+// socketsToHide names the database's socket, or its whole folder when that is
+// another account's private one: root can reach into it, and a sandbox cannot.
+func socketsToHide(address string) []string {
+	return converted(storage.Sockets(address), func(socket string) string {
+		info, err := os.Stat(filepath.Dir(socket))
+		if err == nil && info.Mode()&0o001 == 0 && int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+			return filepath.Dir(socket)
+		}
+		return socket
+	})
+}
 
 // tokenUser is whoever CHASSIS_TOKEN belongs to, if they have the role.
 func (a *app) tokenUser(ctx context.Context, role domain.Role) (domain.User, error) {

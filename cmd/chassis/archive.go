@@ -19,6 +19,9 @@ func (a *app) exportCommand() *cobra.Command {
 		unwritable := func(err error) error {
 			return domain.Refuse(domain.Invalid, "%s cannot be written: %v.", args[1], errors.Unwrap(err)).Then("Give a file in a folder that you can write.")
 		}
+		if info, err := os.Lstat(args[1]); err == nil && !info.Mode().IsRegular() {
+			return domain.Refuse(domain.Invalid, "%s is not a plain file, so the archive does not replace it.", args[1]).Then("Give a file's name.")
+		}
 		// The archive takes its name only when it is whole, so a failure replaces nothing.
 		file, err := os.CreateTemp(filepath.Dir(args[1]), ".chassis-export-*")
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"chassis/domain"
@@ -74,7 +75,8 @@ func untilSignalled() (context.Context, func()) {
 // fail says why a command could not do its job.
 func (a *app) fail(err error) {
 	fmt.Fprintln(a.stderr, "chassis:", domain.Printable(err.Error()))
-	if !a.json || a.printed {
+	// The flags after a bad one have not been parsed.
+	if wanted := a.json || slices.Contains(os.Args, "--json"); !wanted || a.printed {
 		return
 	}
 	refusal, ok := errors.AsType[*domain.Refusal](err)

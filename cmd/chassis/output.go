@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -14,10 +15,32 @@ import (
 )
 
 func (a *app) printJSON(value any) error {
-	a.printed = true
-	encoder := json.NewEncoder(a.stdout)
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	return a.writeJSON(line.Bytes())
+}
+
+// writeJSON writes a line of JSON: as it is for a program, since a log entry's hash is over its bytes, and inert for a terminal.
+func (a *app) writeJSON(line []byte) error {
+	if a.printed = true; isTerminal(a.stdout) {
+		line = inertJSON(line)
+	}
+	_, err := a.stdout.Write(line)
+	return err
+}
+
+// inertJSON escapes the control characters that JSON lets stand. The value stays the same.
+func inertJSON(line []byte) []byte {
+	return []byte(domain.Printable(strings.ReplaceAll(string(line), "\x7f", `\u007f`)))
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // people is where text for people goes. With --json, that is never standard output.
@@ -81,8 +104,7 @@ const (
 
 // paint colours text that is already safe, when people are reading a terminal.
 func (a *app) paint(colour, text string) string {
-	file, ok := a.people().(*os.File)
-	if colour == plain || !ok || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
+	if colour == plain || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" || !isTerminal(a.people()) {
 		return text
 	}
 	return "\x1b[" + colour + "m" + text + "\x1b[0m"

@@ -176,9 +176,7 @@ func (a *app) logCommand() *cobra.Command {
 				a.printEntry(e)
 				return nil
 			}
-			a.printed = true
-			_, err := a.stdout.Write(append(runlog.Line(e.Body, e.Hash), '\n'))
-			return err
+			return a.writeJSON(append(runlog.Line(e.Body, e.Hash), '\n'))
 		})
 	})
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the run closes")

@@ -59,8 +59,7 @@ func (a *app) runCommand() *cobra.Command {
 			return err
 		}
 		if attached {
-			a.say("Attached to the run %s.", run.State.Run)
-			return a.carry(ctx, run, run.State.Seq, how)
+			return a.attach(ctx, plan, run, how)
 		}
 		a.say("Run %s", run.State.Run)
 		a.sayUncommitted(plan)
@@ -77,6 +76,18 @@ func (a *app) runCommand() *cobra.Command {
 	flags.BoolVar(&req.IncludeUncommitted, "include-uncommitted", false, "start from the working folder as it is")
 	how.addFlags(cmd)
 	return cmd
+}
+
+func (a *app) attach(ctx context.Context, plan *runner.Plan, run runner.Run, how carrying) error {
+	differing, err := a.runner.Unheeded(ctx, plan, run)
+	if err != nil {
+		return err
+	}
+	a.say("Attached to the run %s.", run.State.Run)
+	if len(differing) > 0 {
+		a.say("It keeps what it started with, which differs in: %s. Another --id starts afresh.", strings.Join(differing, ", "))
+	}
+	return a.carry(ctx, run, run.State.Seq, how)
 }
 
 func (a *app) resumeCommand() *cobra.Command {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -103,13 +104,24 @@ func (a *app) submitCommand() *cobra.Command {
 			return err
 		}
 		if refused != nil {
-			return domain.Refuse(domain.Invalid, "The submission was refused. %s", strings.Join(runlog.Sentences(refused), " ")).
-				Then("Your edits are still in the checkout. While retries are left, chassis resume %s hands the task off again.", args[0])
+			return a.refuseSubmission(ctx, run, refused)
 		}
 		return a.steered(ctx, run, "Submitted.")
 	})
 	cmd.Flags().IntVar(&work, "work", 0, "which handoff, when several are open")
 	return cmd
+}
+
+// refuseSubmission first has the task handed off again, so that a corrected submission is all that it takes.
+func (a *app) refuseSubmission(ctx context.Context, run runner.Run, refused *runner.Refused) error {
+	refusal := domain.Refuse(domain.Invalid, "The submission was refused. %s", strings.Join(runlog.Sentences(refused.Reasons), " "))
+	if !refused.Again {
+		return refusal.Then("Your edits are still in the checkout. %s", run.Summary().Standing())
+	}
+	if _, err := a.runner.Carry(ctx, run.State.Run, runner.Waiting); err != nil {
+		return errors.Join(refusal, err)
+	}
+	return refusal.Then("Your edits are still in the checkout. Correct them, and submit again.")
 }
 
 type switchJSON struct {

@@ -2,14 +2,19 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"chassis/domain/state"
+	"chassis/runner/latchtest"
 	"chassis/runner/process"
 )
 
@@ -19,6 +24,7 @@ type terminal struct {
 	program string
 	dir     string
 	env     []string
+	stdin   string
 }
 
 // newTerminal works in dir, with homes and a database of its own.
@@ -41,6 +47,33 @@ func (term terminal) getenv(name string) string {
 	return value
 }
 
+// latch makes one where sandboxed workers find it, because their home is beside it.
+func (term terminal) latch() latchtest.Latch {
+	return latchtest.New(term.t, filepath.Dir(term.getenv("CHASSIS_HOME")))
+}
+
+// summary is what chassis show says of a run.
+func (term terminal) summary(id string) (s state.Summary) {
+	term.t.Helper()
+	must(term.t, json.Unmarshal([]byte(term.run(0, "show", id, "--json")), &s))
+	return s
+}
+
+const testPassword = "a long enough password"
+
+func (term terminal) addUser(name, role string) {
+	term.t.Helper()
+	term.stdin = testPassword + "\n"
+	term.run(0, "user", "add", name, "--role", role, "--password-stdin")
+}
+
+// serve starts a server, and returns it with its address.
+func (term terminal) serve() (*child, string) {
+	term.t.Helper()
+	server := term.start("serve")
+	return server, server.await(`serving at (\S+)\n`)
+}
+
 // run runs chassis, which must exit with the status, and returns its standard output.
 func (term terminal) run(status int, args ...string) string {
 	term.t.Helper()
@@ -52,6 +85,7 @@ func (term terminal) start(args ...string) *child {
 	term.t.Helper()
 	c := &child{t: term.t, cmd: exec.Command(term.program, args...), ended: make(chan struct{})}
 	c.cmd.Dir, c.cmd.Env, c.cmd.Stdout, c.cmd.Stderr = term.dir, term.env, &c.stdout, &c.stderr
+	c.cmd.Stdin = strings.NewReader(term.stdin)
 	must(term.t, c.cmd.Start())
 	go func() {
 		defer close(c.ended)

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
@@ -102,6 +103,11 @@ func (c *fileChecker) check() error {
 			return err
 		}
 	}
+	for _, b := range c.manifest.Bundles {
+		if !c.sound[b.Digest] {
+			return broken("The bundle of the commit %s is missing.", b.Commit.Short())
+		}
+	}
 	samples := sha256.New()
 	if err := c.checkLog(samples); err != nil {
 		return err
@@ -109,7 +115,14 @@ func (c *fileChecker) check() error {
 	if err := c.end(c.manifest.Run); err != nil {
 		return err
 	}
-	return c.checkMetrics(samples)
+	if err := c.checkMetrics(samples); err != nil {
+		return err
+	}
+	// A later member of the same name would replace a checked one when the archive is unpacked.
+	if _, err := c.members.Next(); !errors.Is(err, io.EOF) {
+		return cmp.Or(damaged(err), broken("The archive holds more than its manifest lists."))
+	}
+	return nil
 }
 
 func (c *fileChecker) checkEvidence(digest domain.Digest) error {

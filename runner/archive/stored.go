@@ -28,6 +28,9 @@ func take(ctx context.Context, db *storage.DB, id string) (s snapshot, err error
 	if s.row, err = db.Run(ctx, id); err != nil {
 		return s, err
 	}
+	if s.checkpoint == nil {
+		return s, broken("The run's stored state is missing.")
+	}
 	if err := json.Unmarshal(s.row.Summary, &s.summary); err != nil {
 		return s, broken("The run's summary is not readable: %v.", err)
 	}
@@ -69,8 +72,29 @@ func (c *checker) checkStored(ctx context.Context, db *storage.DB) error {
 	if err := c.end(s.summary); err != nil {
 		return err
 	}
-	if s.row.Head != c.Head || s.row.Status != string(s.summary.Status) || s.summary.Terminal != nil && s.row.Terminal != *s.summary.Terminal {
+	if !s.rowAgrees() {
 		return broken("The run's row is not what its log gives.")
 	}
-	return nil
+	if !c.Closed {
+		return nil
+	}
+	later, err := db.Entries(ctx, c.Run, c.Entries, 1)
+	if err == nil && len(later) > 0 {
+		return broken("The log goes on after the run closed, at entry %d.", c.Entries)
+	}
+	return err
+}
+
+// rowAgrees holds the columns that lists filter by against the summary.
+func (s snapshot) rowAgrees() bool {
+	row, sum := s.row, s.summary
+	return row.Head == sum.Head && row.Profile == sum.Profile && row.Repository == sum.Repository &&
+		row.Status == string(sum.Status) && row.WaitingOn == orEmpty(sum.WaitingOn) && row.Terminal == orEmpty(sum.Terminal)
+}
+
+func orEmpty[S ~string](text *S) string {
+	if text == nil {
+		return ""
+	}
+	return string(*text)
 }

@@ -152,7 +152,13 @@ func (c *checker) end(stored state.Summary) error {
 
 // facts is the part of a summary that no release words differently.
 func facts(s state.Summary) state.Summary {
+	var open []state.Asked
+	for _, asked := range s.Escalations {
+		open = append(open, state.Asked{ID: asked.ID, Digest: asked.Digest})
+	}
 	return state.Summary{
+		Escalations: open, Phases: s.Phases, ManualResumes: s.ManualResumes, Sandboxes: s.Sandboxes,
+		StartedAt: s.StartedAt.UTC(), UpdatedAt: s.UpdatedAt.UTC(),
 		ID: s.ID, Profile: s.Profile, Repository: s.Repository, Status: s.Status, WaitingOn: s.WaitingOn, Terminal: s.Terminal,
 		Success: s.Success, Stage: s.Stage, Baseline: s.Baseline, Commit: s.Commit, Branch: s.Branch, Dispatches: s.Dispatches,
 		Gates: s.Gates, Decisions: s.Decisions, Cost: s.Cost, Unconfined: s.Unconfined, Scripted: s.Scripted, Seq: s.Seq, Head: s.Head,

@@ -41,13 +41,14 @@ type Loaded struct {
 
 // Find loads the profile that a command line names: a path, or a bare name.
 func Find(name string, repository Files) (Loaded, error) {
-	if !strings.ContainsAny(name, "/.") {
-		loaded, err := Named(name, repository)
-		if _, statErr := os.Stat(name); !domain.IsRefusal(err, domain.NotFound) || statErr != nil {
-			return loaded, err
+	info, err := os.Stat(name)
+	// A name with a dot is first taken for a file, and any other for a profile's name.
+	if dotted := strings.Contains(name, "."); !strings.Contains(name, "/") && (!dotted || err != nil) {
+		loaded, unnamed := Named(name, repository)
+		if !domain.IsRefusal(unnamed, domain.NotFound) || !dotted && err != nil {
+			return loaded, unnamed
 		}
 	}
-	info, err := os.Stat(name)
 	if err != nil {
 		return Loaded{}, domain.Refuse(domain.NotFound, "The profile %s cannot be read: %v.", name, errors.Unwrap(err)).
 			Then("Give a YAML file, a folder with %s, or the name of a profile.", mainFile)
@@ -111,7 +112,7 @@ func ownProfiles(repository Files) (map[string]string, error) {
 		switch ext := path.Ext(entry); ext {
 		case ".yaml", ".yml":
 			own[strings.TrimSuffix(entry, ext)] = path.Join(Folder, entry)
-		case "":
+		default:
 			if inside, _ := repository.List(path.Join(Folder, entry)); slices.Contains(inside, mainFile) {
 				own[entry] = path.Join(Folder, entry, mainFile)
 			}

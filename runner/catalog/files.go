@@ -42,12 +42,15 @@ func (d Dir) List(folder string) ([]string, error) {
 	entries, err := os.ReadDir(d.Show(folder))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	} else if err != nil {
+		return nil, domain.Refuse(domain.Invalid, "The folder %s cannot be read: %v.", d.Show(folder), errors.Unwrap(err)).
+			Then("Make it a folder that you can read, or remove it.")
 	}
 	var names []string
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
-	return names, err
+	return names, nil
 }
 
 // committed is the files of one commit.

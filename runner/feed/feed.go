@@ -126,6 +126,9 @@ func (f *Feed) Follow(ctx context.Context, run string, after int64, each func(ru
 			return err
 		}
 		for _, e := range entries {
+			if e.Seq != after+1 {
+				return missing(run, after+1)
+			}
 			if err := each(e); err != nil || e.Kind == runlog.RunClosed {
 				return err
 			}

@@ -43,7 +43,7 @@ func Each(ctx context.Context, db *storage.DB, run string, after, until int64, v
 		}
 		for _, e := range entries {
 			if e.Seq != after+1 {
-				return domain.Refuse(domain.Broken, "Entry %d of the log of %s is missing.", after+1, run)
+				return missing(run, after+1)
 			}
 			if err := visit(e); err != nil {
 				return err
@@ -52,4 +52,8 @@ func Each(ctx context.Context, db *storage.DB, run string, after, until int64, v
 		}
 	}
 	return nil
+}
+
+func missing(run string, seq int64) error {
+	return domain.Refuse(domain.Broken, "Entry %d of the log of %s is missing.", seq, run)
 }

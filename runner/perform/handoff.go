@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -22,34 +23,55 @@ func (p *Performer) handoffs(run string) string { return filepath.Join(p.Home, "
 
 // handOff lays out a task and a checkout for someone else. The folder belongs
 // to the visit, so after a refusal their edits are still there to correct.
-func (j *job) handOff(ctx context.Context) (err error) {
+func (j *job) handOff(ctx context.Context) error {
 	recording := j.record(ctx)
 	folder := filepath.Join(j.handoffs(j.State.Run), fmt.Sprintf("%s-%d", j.Visit.Stage, j.Visit.ID))
 	if j.work.Kind == runlog.Elevation {
 		folder += "-operator"
 	}
 	h := state.HandoffIn(folder)
-	if err := j.checkOutForHandoff(ctx, h.Checkout, recording); err != nil {
+	if err := j.checkOutForHandoff(ctx, h.Checkout, recording.output); err != nil {
 		return errors.Join(err, j.keepTranscript(ctx, recording))
 	}
-	t, content, err := j.describe(ctx)
+	content, prompt, err := j.writeHandoff(ctx, h)
 	if err != nil {
 		return err
 	}
-	prompt := t.Prompt(task.Places{Checkout: h.Checkout, Out: h.Out, Task: h.Task, Kept: true})
 	// Chassis confines nothing that it does not start.
 	launch := runlog.Launch{Sandbox: runlog.Unconfined, Provider: HandoffProvider, Handoff: folder}
-	err = errors.Join(
-		os.MkdirAll(h.Out, 0o700), os.WriteFile(h.Task, content, 0o600), os.WriteFile(h.Prompt, []byte(prompt), 0o600),
-		j.keepTask(ctx, &launch, content, prompt),
-	)
-	if err != nil {
+	if err := j.keepTask(ctx, &launch, content, prompt); err != nil {
 		return err
 	}
 	return cmp.Or(j.start(launch), errHandedOff)
 }
 
-func (j *job) checkOutForHandoff(ctx context.Context, dir string, recording *recorder) error {
+func (j *job) writeHandoff(ctx context.Context, h state.Handoff) (content []byte, prompt string, err error) {
+	t, content, err := j.describe(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	prompt = t.Prompt(task.Places{Checkout: h.Checkout, Out: h.Out, Task: h.Task, Kept: true})
+	return content, prompt, errors.Join(os.MkdirAll(h.Out, 0o700), os.WriteFile(h.Task, content, 0o600), os.WriteFile(h.Prompt, []byte(prompt), 0o600))
+}
+
+// replaceLostHandoff lays a handoff of this home out again when its checkout is gone, and refuses to go on with it.
+func (j *job) replaceLostHandoff(ctx context.Context) error {
+	folder := j.work.Launch.Handoff
+	h := state.HandoffIn(folder)
+	if _, err := os.Lstat(h.Checkout); !errors.Is(err, os.ErrNotExist) || filepath.Dir(folder) != j.handoffs(j.State.Run) {
+		return nil
+	}
+	if err := j.checkOutForHandoff(ctx, h.Checkout, io.Discard); err != nil {
+		return err
+	}
+	if _, _, err := j.writeHandoff(ctx, h); err != nil {
+		return err
+	}
+	return domain.Refuse(domain.NotFound, "The handoff's checkout was lost, and has been made afresh at %s.", h.Checkout).
+		Then("Make your edits there, and submit again. No retry was spent.")
+}
+
+func (j *job) checkOutForHandoff(ctx context.Context, dir string, output io.Writer) error {
 	repo, err := j.session.Repo(ctx, j.work.Commit, j.State.Baseline)
 	if err != nil {
 		return err
@@ -69,7 +91,7 @@ func (j *job) checkOutForHandoff(ctx context.Context, dir string, recording *rec
 	if err == nil && j.Def.Config.Setup != "" {
 		var s *site
 		if s, err = j.openSite(repo); err == nil {
-			err = j.setUp(ctx, s, dir, recording.output)
+			err = j.setUp(ctx, s, dir, output)
 		}
 	}
 	if err == nil {
@@ -85,6 +107,11 @@ func (j *job) checkOutForHandoff(ctx context.Context, dir string, recording *rec
 // changes in the handoff's checkout. One that is not even readable is refused
 // here, where it spends nothing.
 func (p *Performer) Collect(ctx context.Context, def *reducer.Definition, s *state.State, v *state.Visit, folder string) (runlog.Report, error) {
+	j := &job{Job: Job{Def: def, State: s, Visit: v}, Performer: p, session: p.Session(s.Start), work: v.Work}
+	defer j.cleanUp()
+	if err := j.replaceLostHandoff(ctx); err != nil {
+		return runlog.Report{}, err
+	}
 	const remedy = "Nothing was submitted, and no retry was spent."
 	content, err := workspace.ReadOutput(folder, resultFile, maxResult)
 	if err != nil {
@@ -93,9 +120,7 @@ func (p *Performer) Collect(ctx context.Context, def *reducer.Definition, s *sta
 	if err := reducer.NewDocument(content).NotJSON; err != nil {
 		return runlog.Report{}, domain.Refuse(domain.Invalid, "%s is not JSON: %v.", filepath.Join(folder, resultFile), err).Then(remedy)
 	}
-	session := p.Session(s.Start)
-	j := &job{Job: Job{Def: def, State: s, Visit: v}, Performer: p, session: session, work: v.Work}
-	repo, err := session.Repo(ctx, v.Work.Commit, s.Baseline)
+	repo, err := j.session.Repo(ctx, v.Work.Commit, s.Baseline)
 	if err != nil {
 		return runlog.Report{}, err
 	}
@@ -117,9 +142,9 @@ func (p *Performer) Submitted(folder string) { p.remove(folder) }
 // checkout stays if it holds edits that were never submitted.
 func (p *Performer) Forget(ctx context.Context, start runlog.Start) {
 	p.remove(p.conversations(start.Run))
-	folders, _ := filepath.Glob(filepath.Join(p.handoffs(start.Run), "*")) // the pattern is ours
-	for _, folder := range folders {
-		if !p.edited(ctx, start, state.HandoffIn(folder)) {
+	entries, _ := os.ReadDir(p.handoffs(start.Run)) // most runs have none
+	for _, entry := range entries {
+		if folder := filepath.Join(p.handoffs(start.Run), entry.Name()); !p.edited(ctx, start, state.HandoffIn(folder)) {
 			p.remove(folder)
 		}
 	}
