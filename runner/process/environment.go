@@ -31,17 +31,32 @@ var allowed = strings.Fields(`
 
 // Environment returns the variables of environ that a command may have: the
 // allow-list and the extra names. No name in extra lets through a variable of
-// Chassis's own, the SSH agent, or one that gives git a credential.
+// Chassis's own, the SSH agent, one that gives git a credential, or one that holds production's URL.
 func Environment(environ []string, extra ...string) []string {
-	kept := []string{}
+	kept, production := []string{}, productionURLs(environ)
 	for _, entry := range lastValues(environ) {
-		name, _, _ := strings.Cut(entry, "=")
+		name, value, _ := strings.Cut(entry, "=")
+		if slices.ContainsFunc(production, func(url string) bool { return strings.Contains(value, url) }) {
+			continue
+		}
 		wanted := slices.Contains(allowed, name) || strings.HasPrefix(name, "LC_") || slices.Contains(extra, name)
 		if wanted && !withheld(name) {
 			kept = append(kept, entry)
 		}
 	}
 	return kept
+}
+
+// productionURLs returns the addresses of production databases. A snapshot's path is not one.
+func productionURLs(environ []string) []string {
+	var urls []string
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "CHASSIS_PRODUCTION_URL") && (strings.Contains(value, "://") || strings.Contains(value, "=")) {
+			urls = append(urls, strings.TrimSpace(value))
+		}
+	}
+	return urls
 }
 
 func withheld(name string) bool {

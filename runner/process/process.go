@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"time"
 
 	"chassis/runner/process/internal/supervisor"
@@ -33,6 +34,23 @@ type Spec struct {
 	// Loopback says that the command is of no use without the machine's loopback
 	// interface. A launcher that would cut it off refuses to start it.
 	Loopback bool
+	// NotRoot is for a program that refuses root. When Chassis is root, the
+	// command runs as nobody, and can use only the files that nobody may.
+	NotRoot bool
+}
+
+// nobody is the user and group id of that name.
+const nobody = 65534
+
+// Account returns the user and group id that the command runs as, or zero when they are ours.
+func (s Spec) Account() int {
+	switch {
+	case !s.NotRoot || os.Geteuid() != 0:
+		return 0
+	case runtime.GOOS == "darwin":
+		return -2
+	}
+	return nobody
 }
 
 // Ending is the way that a command ended.

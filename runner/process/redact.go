@@ -29,9 +29,9 @@ var (
 
 func looksSecret(name string) bool { return secretName.MatchString(name) }
 
-// Secrets returns the values of variables whose names look secret, and the passwords inside URLs.
+// Secrets returns the values of variables whose names look secret, the passwords inside URLs, and production's whole URL.
 func Secrets(environ []string) []string {
-	var secrets []string
+	secrets := productionURLs(environ)
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		if value != "" && looksSecret(name) && !placeName.MatchString(name) {

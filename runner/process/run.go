@@ -128,7 +128,7 @@ func orderFor(e Enclosure, spec Spec) ([]byte, error) {
 	}
 	return supervisor.Order{
 		Path: path, Dir: dir, Args: spec.Args, Env: lastValues(spec.Env),
-		Linger: spec.Linger, Landlock: e.Ruleset != nil, Offline: e.Offline,
+		Linger: spec.Linger, Landlock: e.Ruleset != nil, Offline: e.Offline, Account: spec.Account(),
 	}.Encode()
 }
 

@@ -40,8 +40,15 @@ func newBubblewrap() (*Sandbox, error) {
 func (b bubblewrap) enclose(l layout, spec process.Spec) (process.Enclosure, error) {
 	// The supervisor is process 1: nothing inside can kill it, and nothing outlives it.
 	args := []string{
-		b.program, "--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL",
+		b.program, "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL",
 		"--chdir", "/", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc",
+	}
+	if spec.Account() == 0 {
+		args = append(args, "--unshare-user-try")
+	} else {
+		// A user namespace would hold no account but root. These are the supervisor's:
+		// the command loses them as it changes user, and bubblewrap lets it gain none.
+		args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_KILL")
 	}
 	if os.Geteuid() == 0 {
 		// Root needs no capability to change the kernel's settings.

@@ -61,12 +61,7 @@ func inspect(bins ...string) []installation {
 // the one on PATH and then the newest.
 func installed() ([]installation, error) {
 	if setting := os.Getenv(binSetting); setting != "" {
-		bin, err := filepath.Abs(setting)
-		if found := inspect(bin); err == nil && found != nil {
-			return found, nil
-		}
-		return nil, domain.Refuse(domain.Unavailable, "%s is %s, which holds no working postgres and initdb.", binSetting, setting).
-			Then("Set it to PostgreSQL's bin folder, or unset it.")
+		return named(setting)
 	}
 	var bins []string
 	for _, pattern := range usualPlaces {
@@ -79,6 +74,39 @@ func installed() ([]installation, error) {
 		found = append(inspect(filepath.Dir(onPath)), found...)
 	}
 	return found, nil
+}
+
+// named returns the installations in the setting, which is a list like PATH.
+func named(setting string) ([]installation, error) {
+	var all []installation
+	for _, folder := range filepath.SplitList(setting) {
+		bin, err := filepath.Abs(folder)
+		found := inspect(bin)
+		if err != nil || found == nil {
+			return nil, domain.Refuse(domain.Unavailable, "%s names %s, which holds no working postgres and initdb.", binSetting, folder).
+				Then("Set it to PostgreSQL's bin folder, or unset it.")
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+// Nearest returns the bin folder and the major version of the installation that
+// is closest to the wanted one, a newer before an older. Zero wants the usual one.
+func Nearest(wanted int) (bin string, major int, err error) {
+	found, err := installed()
+	if err != nil {
+		return "", 0, err
+	}
+	usable := slices.DeleteFunc(slices.Clone(found), func(in installation) bool { return in.major < oldestMajor })
+	if len(usable) == 0 {
+		return "", 0, domain.Refuse(domain.Unavailable, "Chassis needs PostgreSQL %d or later, and found %s.", oldestMajor, describe(found)).
+			Then("Install it with `%s`, or set %s to its bin folder.", installCommand(""), binSetting)
+	}
+	wanted = cmp.Or(wanted, usable[0].major)
+	distance := func(in installation) int { return max(in.major-wanted, 100*(wanted-in.major)) }
+	best := slices.MinFunc(usable, func(a, b installation) int { return cmp.Compare(distance(a), distance(b)) })
+	return best.bin, best.major, nil
 }
 
 // binaries returns the bin folder that can run this cluster.

@@ -61,6 +61,13 @@ func confine() error {
 	for fd := orderFD; fd <= ExtraFD; fd++ {
 		syscall.CloseOnExec(fd)
 	}
+	if order.Account != 0 {
+		// A change of user clears the signal that the supervisor's death sends.
+		if err := errors.Join(syscall.Setgroups(nil), syscall.Setgid(order.Account), syscall.Setuid(order.Account),
+			prctl(syscall.PR_SET_PDEATHSIG, uintptr(syscall.SIGKILL))); err != nil {
+			return err
+		}
+	}
 	// This also keeps root from regaining its capabilities at exec.
 	if err := prctl(prSetNoNewPrivs, 1); err != nil {
 		return err

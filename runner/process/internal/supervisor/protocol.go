@@ -34,7 +34,7 @@ const (
 
 const (
 	lengthDigits = 8
-	orderHead    = 6
+	orderHead    = 7
 )
 
 func init() { Main() }
@@ -60,13 +60,15 @@ type Order struct {
 	Linger bool
 	// Landlock confines the command to the ruleset at ExtraFD, and Offline takes its network too.
 	Landlock, Offline bool
+	// Account, unless zero, is the user and group id that the command runs as.
+	Account int
 }
 
 // Encode returns the order as a length and NUL-separated fields.
 func (o Order) Encode() ([]byte, error) {
 	fields := []string{
 		o.Path, o.Dir, strconv.FormatBool(o.Linger), strconv.FormatBool(o.Landlock),
-		strconv.FormatBool(o.Offline), strconv.Itoa(len(o.Args)),
+		strconv.FormatBool(o.Offline), strconv.Itoa(o.Account), strconv.Itoa(len(o.Args)),
 	}
 	fields = append(append(fields, o.Args...), o.Env...)
 	body := strings.Join(fields, "\x00")
@@ -102,9 +104,13 @@ func readOrder(from io.Reader) (Order, error) {
 	if err != nil || args < 0 || args > len(rest) {
 		return Order{}, syscall.EINVAL
 	}
+	account, err := strconv.Atoi(fields[5])
+	if err != nil {
+		return Order{}, syscall.EINVAL
+	}
 	return Order{
 		Path: fields[0], Dir: fields[1], Args: rest[:args], Env: rest[args:],
-		Linger: fields[2] == "true", Landlock: fields[3] == "true", Offline: fields[4] == "true",
+		Linger: fields[2] == "true", Landlock: fields[3] == "true", Offline: fields[4] == "true", Account: account,
 	}, nil
 }
 

@@ -66,9 +66,11 @@ func start(order Order) (int, error) {
 	if order.Landlock {
 		return startConfined(order)
 	}
-	return syscall.ForkExec(order.Path, order.Args, &syscall.ProcAttr{
-		Env: order.Env, Files: []uintptr{0, 1, 2}, Sys: childAttributes(),
-	})
+	attributes := childAttributes()
+	if id := uint32(order.Account); id != 0 {
+		attributes.Credential = &syscall.Credential{Uid: id, Gid: id}
+	}
+	return syscall.ForkExec(order.Path, order.Args, &syscall.ProcAttr{Env: order.Env, Files: []uintptr{0, 1, 2}, Sys: attributes})
 }
 
 // family is a command and all its descendants.
