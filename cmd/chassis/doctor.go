@@ -10,7 +10,6 @@ import (
 
 	"chassis/domain"
 	"chassis/runner/doctor"
-	"chassis/storage"
 )
 
 type diagnosis struct {
@@ -27,7 +26,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		}
 		if address := os.Getenv("CHASSIS_DATABASE_URL"); address != "" {
-			o.Hide = storage.Sockets(address)
+			o.Hide = socketsToHide(address)
 		}
 		var found diagnosis
 		counts := map[doctor.Status]int{}

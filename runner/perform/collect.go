@@ -2,11 +2,13 @@ package perform
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"chassis/domain"
+	"chassis/domain/document"
 	"chassis/domain/runlog"
 	"chassis/runner/workspace"
 )
@@ -16,8 +18,11 @@ const resultFile = "result.json"
 // The limits on what work leaves in its output folder.
 const (
 	maxResult    = 1 << 20
-	maxArtifact  = 8 << 20
-	maxArtifacts = 16 << 20
+	maxArtifact  = 4 << 20
+	maxArtifacts = 8 << 20
+	// maxValues bounds the keys and values of the result and the JSON artifacts together,
+	// because parsed, each takes tens of times the bytes that spell it.
+	maxValues = 100_000
 )
 
 // collect stores the result and the declared artifacts from an output folder.
@@ -27,6 +32,10 @@ func (j *job) collect(ctx context.Context, out string, answer []byte) error {
 	result, err := workspace.ReadOutput(out, resultFile, maxResult)
 	if domain.IsRefusal(err, domain.NotFound) && answer != nil {
 		result, err = answer, nil
+	}
+	values := valueBudget(maxValues)
+	if err == nil {
+		err = values.spend(resultFile, result)
 	}
 	if err == nil {
 		j.report.Result, err = j.keep(ctx, kindResult, redactor.Redact(result))
@@ -44,6 +53,9 @@ func (j *job) collect(ctx context.Context, out string, answer []byte) error {
 	for _, artifact := range j.stage().Artifacts {
 		content, err := workspace.ReadOutput(out, artifact.Path, min(room, maxArtifact))
 		if err == nil {
+			err = values.spend(artifact.Path, content)
+		}
+		if err == nil {
 			if room -= int64(len(content)); j.report.Artifacts == nil {
 				j.report.Artifacts = map[string]domain.Digest{}
 			}
@@ -54,6 +66,27 @@ func (j *job) collect(ctx context.Context, out string, answer []byte) error {
 		}
 	}
 	return nil
+}
+
+// valueBudget is how many more JSON keys and values a piece of work may leave.
+type valueBudget int
+
+// spend counts them without building any. What is not JSON is never parsed, and costs nothing.
+func (b *valueBudget) spend(name string, content []byte) error {
+	text, err := document.Text(content)
+	if err != nil || !json.Valid([]byte(text)) {
+		return nil //nolint:nilerr // bytes that are no text are no JSON either
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	for left := *b; left >= 0; left-- {
+		if _, err := decoder.Token(); err != nil {
+			*b = left
+			return nil //nolint:nilerr // valid JSON ends only at its end
+		}
+	}
+	return domain.Refuse(domain.TooLarge, "%q takes the output past %d JSON keys, values and brackets.", name, maxValues).
+		Then("Make it smaller, or write JSON Lines, which are kept as text.")
 }
 
 // unreadable notes a refusal of what the work left, and returns any other error. A missing file is simply absent.

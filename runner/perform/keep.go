@@ -1,6 +1,7 @@
 package perform
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,8 +54,18 @@ func persist(ctx context.Context, write func(context.Context) error) error {
 	}
 }
 
+// largeEvidence is the size from which evidence is sent in pieces, since one message costs several copies of it.
+const largeEvidence = 256 << 10
+
 // keep stores evidence.
-func (j *job) keep(ctx context.Context, kind string, content []byte) (domain.Digest, error) {
+func (j *job) keep(ctx context.Context, kind string, content []byte) (digest domain.Digest, err error) {
+	if len(content) > largeEvidence {
+		err = persist(ctx, func(ctx context.Context) (err error) {
+			digest, _, err = j.db.PutEvidenceFrom(ctx, j.State.Run, kind, bytes.NewReader(content))
+			return err
+		})
+		return digest, err
+	}
 	blob := domain.NewBlob(content)
 	return blob.Digest, persist(ctx, func(ctx context.Context) error { return j.db.PutEvidence(ctx, j.State.Run, kind, blob) })
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	// maxTranscript is how much of one piece of work's output is kept: its start and its end.
-	maxTranscript = 2 << 20
+	maxTranscript = 1 << 20
 	// The live copy for pages is flushed this often, and stops growing past a limit of its own.
 	liveInterval = 500 * time.Millisecond
 	maxLiveChunk = 64 << 10
@@ -125,6 +125,7 @@ func (j *job) showLive(ctx context.Context, r *recorder) bool {
 func (j *job) keepTranscript(ctx context.Context, r *recorder) error {
 	r.stop()
 	content := r.capture.Bytes()
+	r.capture = nil // nothing writes any more, and twenty of these add up
 	if len(content) == 0 {
 		return nil
 	}
