@@ -95,15 +95,15 @@ func (j *job) openSite(repo *workspace.Repo) (s *site, err error) {
 	s.policy = sandbox.Policy{
 		Write:   append([]string{s.out, s.temp}, s.caches...),
 		Read:    []string{repo.Objects(), s.task},
-		Hide:    slices.Concat([]string{j.Home}, j.Hide, []string{repo.SourceConfig()}, envFiles(j.State.Repository)),
+		Hide:    slices.Concat([]string{j.Home}, j.Hide, []string{repo.SourceConfig()}, repositorySecrets(j.State.Repository)),
 		Network: c.Network,
 	}
 	return s, nil
 }
 
-// envFiles lists where the user's own checkout commonly keeps credentials.
-func envFiles(root string) []string {
-	var secrets []string
+// repositorySecrets lists where the user's own checkout commonly keeps credentials.
+func repositorySecrets(root string) []string {
+	secrets := []string{filepath.Join(root, ".git", "config")}
 	entries, _ := os.ReadDir(root) // a repository that is gone has no secrets
 	for _, entry := range entries {
 		if name := entry.Name(); name == ".env" || name == ".envrc" || strings.HasPrefix(name, ".env.") {
