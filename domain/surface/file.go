@@ -18,9 +18,12 @@ func (s *Snapshot) Encode() []byte {
 	return append(content, '\n')
 }
 
-// Digest is the address of the encoded snapshot. Two captures of an unchanged
-// database have the same one.
-func (s *Snapshot) Digest() domain.Digest { return domain.DigestOf(s.Encode()) }
+// Digest is the same for two captures of an unchanged database, whoever made them.
+func (s *Snapshot) Digest() domain.Digest {
+	anonymous := *s
+	anonymous.CapturedBy = ""
+	return domain.DigestOf(anonymous.Encode())
+}
 
 // Copy returns a snapshot that shares no memory with this one.
 func (s *Snapshot) Copy() *Snapshot {

@@ -19,6 +19,8 @@ type Snapshot struct {
 	Bootstrap string `json:"bootstrap"`
 	// Migrator names the role that ran the migrations, where that is known.
 	Migrator string `json:"migrator,omitempty"`
+	// CapturedBy names the role that read the catalogs.
+	CapturedBy string `json:"captured_by,omitempty"`
 
 	// Roles includes the predefined ones, such as pg_read_all_data.
 	Roles       []Role       `json:"roles"`

@@ -9,13 +9,13 @@ import (
 
 func (r *reader) database(ctx context.Context) error {
 	type row struct {
-		Name, Owner, Bootstrap string
-		ACL                    acl
+		Name, Owner, Bootstrap, Reader string
+		ACL                            acl
 	}
-	return each(ctx, r, `SELECT datname AS name, pg_get_userbyid(datdba) AS owner, pg_get_userbyid(10) AS bootstrap,
+	return each(ctx, r, `SELECT datname AS name, pg_get_userbyid(datdba) AS owner, pg_get_userbyid(10) AS bootstrap, session_user AS reader,
 		`+grants("datacl", "d", "datdba")+` AS acl FROM pg_database WHERE datname = current_database()`, func(row row) {
 		r.snapshot.Database = surface.Database{Name: row.Name, Owner: row.Owner, ACL: surface.ACL(row.ACL)}
-		r.snapshot.Bootstrap = row.Bootstrap
+		r.snapshot.Bootstrap, r.snapshot.CapturedBy = row.Bootstrap, row.Reader
 	})
 }
 
