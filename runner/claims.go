@@ -57,7 +57,7 @@ func (d *driver) live(ctx context.Context, lapsed bool) error {
 			return err
 		})
 		if err != nil && ctx.Err() != nil {
-			return nil //nolint:nilerr // it was stopped while the database was away
+			return nil // it was stopped while the database was away
 		} else if err != nil {
 			return err
 		}

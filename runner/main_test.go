@@ -130,9 +130,10 @@ func (w *world) plan(id, worker string) *Plan {
 	return p
 }
 
-func (w *world) start(r *Runner, id, worker string) {
+// start creates the run "run".
+func (w *world) start(r *Runner, worker string) {
 	w.Helper()
-	_, _, err := r.Start(w.ctx, w.plan(id, worker))
+	_, _, err := r.Start(w.ctx, w.plan("run", worker))
 	w.must(err)
 }
 
@@ -155,9 +156,10 @@ func (w *world) owner(home, id string) *exec.Cmd {
 	return cmd
 }
 
-// closed follows a run to its end without driving it, verifies it, and returns it with its log.
-func (w *world) closed(r *Runner, id string) (Run, []runlog.Sealed) {
+// closed follows that run to its end without driving it, verifies it, and returns it with its log.
+func (w *world) closed(r *Runner) (Run, []runlog.Sealed) {
 	w.Helper()
+	const id = "run"
 	var log []runlog.Sealed
 	w.must(r.Follow(w.ctx, id, 0, func(e runlog.Sealed) error {
 		log = append(log, e)

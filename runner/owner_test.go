@@ -26,7 +26,7 @@ stages:
   - {id: first, agent: {prompt: Work., tools: [write]}, next: {done: second}}
   - {id: second, retries: 1, agent: {prompt: Work.}, next: {done: finished}}
 `)
-	w.start(w.node(Options{}), "run", `case $CHASSIS_STAGE$CHASSIS_ATTEMPT in
+	w.start(w.node(Options{}), `case $CHASSIS_STAGE$CHASSIS_ATTEMPT in
 		first1) echo accepted >file; `+result("done")+` ;;
 		second2) `+w.latch.Detached()+`; sleep 600 ;;
 		*) test -f file && `+result("wrong$CHASSIS_ATTEMPT")+` ;;
@@ -38,7 +38,7 @@ stages:
 	descendant.AwaitEnd()
 
 	// The server has a home of its own, so the accepted commit can only come from the database.
-	run, log := w.closed(w.server(Options{}), "run")
+	run, log := w.closed(w.server(Options{}))
 	w.equal("the terminal", run.State.Ending.Terminal, profile.Elevated)
 	w.equal("takeovers", count(log, runlog.TakenOver), 1)
 	w.equal("refusals", count(log, runlog.ResultRefused), 2)
@@ -56,7 +56,7 @@ stages:
 func TestAnOwnerThatWakesAfterItsLeaseWritesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneDispatch)
-	w.start(w.node(Options{}), "run", w.latch.Wait()+`; echo "attempt $CHASSIS_ATTEMPT" >file; `+result("done"))
+	w.start(w.node(Options{}), w.latch.Wait()+`; echo "attempt $CHASSIS_ATTEMPT" >file; `+result("done"))
 	owner := w.owner(t.TempDir(), "run")
 	stale := w.latch.Await()
 	w.must(owner.Process.Signal(syscall.SIGSTOP))
@@ -74,7 +74,7 @@ func TestAnOwnerThatWakesAfterItsLeaseWritesNothing(t *testing.T) {
 	w.equal("the owner", after.Owner, server.Node())
 
 	current.Release()
-	run, _ := w.closed(server, "run")
+	run, _ := w.closed(server)
 	w.equal("success", run.State.Ending.Success, true)
 	w.equal("the branch", w.repo.Git("show", "chassis/run:file"), "attempt 2")
 }
@@ -85,7 +85,7 @@ func TestASecondServerLeavesLiveRunsAlone(t *testing.T) {
 	const lease = 5 * time.Second
 	home := t.TempDir()
 	first := w.server(Options{Home: home, Lease: lease})
-	w.start(first, "run", w.latch.Wait()+"; echo kept >file; "+result("done"))
+	w.start(first, w.latch.Wait()+"; echo kept >file; "+result("done"))
 	worker := w.latch.Await()
 
 	// Only renewals keep the claim for this long.
@@ -95,7 +95,7 @@ func TestASecondServerLeavesLiveRunsAlone(t *testing.T) {
 	case <-w.ctx.Done():
 	}
 	worker.Release()
-	run, log := w.closed(second, "run")
+	run, log := w.closed(second)
 	w.equal("takeovers", count(log, runlog.TakenOver), 0)
 	w.equal("dispatches", run.Summary().Dispatches, 1)
 	w.equal("the branch", w.repo.Git("show", "chassis/run:file"), "kept")
@@ -105,7 +105,7 @@ func TestAStoppedCarryReleasesTheRunAndSpendsNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneDispatch)
 	r := w.node(Options{})
-	w.start(r, "run", w.latch.Wait()+"; "+result("done"))
+	w.start(r, w.latch.Wait()+"; "+result("done"))
 	// That is more often than a worker may crash.
 	for range 4 {
 		ctx, cancel := context.WithCancel(w.ctx)
@@ -121,7 +121,7 @@ func TestAStoppedCarryReleasesTheRunAndSpendsNothing(t *testing.T) {
 	}
 	server := w.server(Options{})
 	w.latch.Await().Release()
-	run, log := w.closed(server, "run")
+	run, log := w.closed(server)
 	w.equal("success", run.State.Ending.Success, true)
 	w.equal("takeovers", count(log, runlog.TakenOver), 0)
 }
@@ -153,7 +153,7 @@ stages:
 	second := w.server(Options{Home: home})
 	_, err = second.Resume(w.ctx, "run", "test")
 	w.must(err)
-	run, _ := w.closed(second, "run")
+	run, _ := w.closed(second)
 	w.equal("success", run.State.Ending.Success, true)
 	w.equal("the branch", w.repo.Git("show", "chassis/run:copy"), "unsaved")
 }

@@ -12,7 +12,7 @@ func TestFollowersSeeNoGapAndNoRepeat(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, pureGates(300))
 	owner, remote := w.node(Options{}), w.node(Options{})
-	w.start(owner, "run", "")
+	w.start(owner, "")
 	closed := make(chan struct{})
 	type follower struct {
 		node  *Runner
@@ -59,7 +59,7 @@ func TestFollowersSeeNoGapAndNoRepeat(t *testing.T) {
 		}
 		w.equal(fmt.Sprint("entries after ", f.after), f.seen, want)
 	}
-	w.closed(remote, "run")
+	w.closed(remote)
 
 	found, err := remote.History(w.ctx, "run", HistoryFilter{Stage: "gate_7"})
 	w.must(err)

@@ -17,7 +17,7 @@ func (r *Runner) Serve(ctx context.Context) error {
 	r.attend()
 	wake := func(_ context.Context, id string) error {
 		if r.isShunned(id) || ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // another server's sweep finds the run
 		}
 		_, err := r.own(ctx, id, false)
 		return err

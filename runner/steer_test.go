@@ -19,7 +19,7 @@ stages:
   - {id: ask, fork: {question: Ship it, options: [ship, refuse]}, next: {ship: shipped, refuse: refused}}
 `)
 	nodes := []*Runner{w.node(Options{}), w.node(Options{}), w.node(Options{})}
-	w.start(nodes[0], "run", "")
+	w.start(nodes[0], "")
 	asked := w.carry(nodes[0], "run", Waiting).Summary().Escalation
 	errs := make([]error, 12)
 	var answering sync.WaitGroup
@@ -30,7 +30,7 @@ stages:
 		})
 	}
 	answering.Wait()
-	run, log := w.closed(nodes[0], "run")
+	run, log := w.closed(nodes[0])
 	w.equal("answers", count(log, runlog.Answered), 1)
 	winner := run.State.Fork(asked.ID).Person
 	for i, err := range errs {
@@ -53,12 +53,12 @@ stages:
 `)
 	home := t.TempDir()
 	server := w.server(Options{Home: home})
-	w.start(server, "run", `if [ $CHASSIS_STAGE = second ]; then trap "" TERM; `+w.latch.Detached()+`; sleep 600; fi; echo kept >file; `+result("done"))
+	w.start(server, `if [ $CHASSIS_STAGE = second ]; then trap "" TERM; `+w.latch.Detached()+`; sleep 600; fi; echo kept >file; `+result("done"))
 	descendant := w.latch.Await()
 	_, err := w.node(Options{}).Cancel(w.ctx, "run", "test", "")
 	w.must(err)
 	descendant.AwaitEnd()
-	run, _ := w.closed(server, "run")
+	run, _ := w.closed(server)
 	w.equal("the terminal", run.State.Ending.Terminal, profile.Cancelled)
 	w.equal("the branch", w.repo.Git("show", "chassis/run:file"), "kept")
 	w.eventually("the checkouts are removed", func() bool { return len(checkouts(home)) == 0 })
@@ -74,11 +74,11 @@ stages:
 `)
 	other := w.node(Options{})
 	w.must(other.Switch(w.ctx, "dispatch", true, "test"))
-	w.start(other, "run", result("done"))
+	w.start(other, result("done"))
 	w.equal("dispatches", w.carry(other, "run", Waiting).Summary().Dispatches, 0)
 	w.server(Options{})
 	w.must(other.Switch(w.ctx, "dispatch", false, "test"))
-	run, _ := w.closed(other, "run")
+	run, _ := w.closed(other)
 	w.equal("the terminal", run.State.Ending.Terminal, "unanswered")
 	w.equal("manual resumes", run.Summary().ManualResumes, 0)
 }
@@ -100,6 +100,6 @@ func TestARegisteredRunReadsItsProfileFromTheBaseCommit(t *testing.T) {
 	}
 	_, err := server.StartRegistered(w.ctx, Registered{Repository: "shop", Profile: "sample", ID: "run"})
 	w.must(err)
-	run, _ := w.closed(server, "run")
+	run, _ := w.closed(server)
 	w.equal("success", run.State.Ending.Success, true)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -30,7 +31,28 @@ func (a *app) did(err error, format string, args ...any) error {
 
 const maxPasswordLine = 4096
 
-func (a *app) readPassword(fromStdin bool) (string, error) {
+// readPassword gives up at a signal, which would not end the read, and then turns the terminal's echo on again.
+func (a *app) readPassword(ctx context.Context, fromStdin bool) (string, error) {
+	before, notTerminal := term.GetState(int(os.Stdin.Fd()))
+	var password string
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		password, err = a.askPassword(fromStdin)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return password, err
+	case <-ctx.Done():
+		if notTerminal == nil {
+			_ = term.Restore(int(os.Stdin.Fd()), before) // the terminal may have hung up
+		}
+		return "", context.Cause(ctx)
+	}
+}
+
+func (a *app) askPassword(fromStdin bool) (string, error) {
 	if fromStdin {
 		line, err := bufio.NewReader(io.LimitReader(os.Stdin, maxPasswordLine)).ReadString('\n')
 		if err != nil && err != io.EOF {
@@ -55,7 +77,7 @@ func (a *app) userCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		password, err := a.readPassword(fromStdin)
+		password, err := a.readPassword(cmd.Context(), fromStdin)
 		if err == nil {
 			err = a.db.AddUser(cmd.Context(), args[0], role, password)
 		}
@@ -66,7 +88,7 @@ func (a *app) userCommand() *cobra.Command {
 	}))
 	add.Flags().StringVar(&roleName, "role", string(domain.Viewer), "viewer, member, approver or admin; each includes the one before")
 	password := command("password NAME", "Set a user's password, and sign them out everywhere", a.opened(func(cmd *cobra.Command, args []string) error {
-		password, err := a.readPassword(fromStdin)
+		password, err := a.readPassword(cmd.Context(), fromStdin)
 		if err != nil {
 			return err
 		}

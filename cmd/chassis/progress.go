@@ -50,6 +50,13 @@ type progress struct {
 	host *host
 }
 
+func (p *progress) printer(ctx context.Context) func(runlog.Sealed) error {
+	return func(e runlog.Sealed) error {
+		p.print(ctx, e)
+		return nil
+	}
+}
+
 func (p *progress) print(ctx context.Context, e runlog.Sealed) {
 	p.seq = e.Seq
 	if e.Kind != runlog.StageStarted {
@@ -113,10 +120,7 @@ func (a *app) printHandoff(run string, h state.Handoff) {
 func (p *progress) follow(ctx context.Context) (stop func()) {
 	following, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
-	each := func(e runlog.Sealed) error {
-		p.print(following, e)
-		return nil
-	}
+	each := p.printer(following)
 	go func() {
 		defer close(done)
 		// An error here is the database's, which the run's owner waits out and reports.

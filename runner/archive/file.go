@@ -48,10 +48,10 @@ func VerifyFile(from io.Reader) (Verdict, error) {
 	defer os.RemoveAll(c.spool)
 	c.sound = map[domain.Digest]bool{}
 	c.content = func(digest domain.Digest) ([]byte, error) { return os.ReadFile(filepath.Join(c.spool, string(digest))) }
-	if err = c.check(); err == nil {
-		// The checksum over the whole file is at its very end.
-		_, err = io.Copy(io.Discard, io.LimitReader(zipped, maxDocument))
-		err = damaged(err)
+	if err = c.check(); !domain.IsRefusal(err, domain.Broken) {
+		// The checksum over the whole file is at its very end. Damage may also look like a newer format.
+		_, unread := io.Copy(io.Discard, io.LimitReader(zipped, maxDocument))
+		err = cmp.Or(damaged(unread), err)
 	}
 	return c.conclude(err)
 }
