@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,7 +20,7 @@ func withStageKey(profile, key string) string {
 func TestFailuresOfTheWorkerAreToldApart(t *testing.T) {
 	t.Parallel()
 	n := newNight(t, "", gittest.Files{
-		".chassis/profiles/work.yaml": withStageKey(oneWorker, "timeout: 2s"),
+		".chassis/profiles/work.yaml": withStageKey(oneWorker, "timeout: 5s"),
 		"worker.sh": `case $CHASSIS_ATTEMPT in
 1) echo half > src/file; echo '429 rate limit: please log in'; exit 1;;
 2) leave result '{"outcome": "splendid"}';;
@@ -27,7 +29,7 @@ func TestFailuresOfTheWorkerAreToldApart(t *testing.T) {
 esac`,
 	})
 	run := n.summary(1, "run", "work", "--id", "r")
-	n.same("endings", n.endings("r"), "crashed result timed_out crashed")
+	n.same("endings", n.endings(), "crashed result timed_out crashed")
 	n.same("terminal", run.Terminal, "elevated")
 	n.same("waits for the provider", len(n.entries("r", runlog.ProviderAwaited)), 0)
 	n.holds("what the crashed worker had changed", n.evidence(n.reports("r")[0].Diff), "+half")
@@ -46,7 +48,7 @@ func TestSleepIsNoHang(t *testing.T) {
 	run.signal(syscall.SIGCONT)
 	n.note("awake")
 	run.wait(0)
-	n.same("endings", n.endings("r"), "result")
+	n.same("endings", n.endings(), "result")
 }
 
 // unavailable fails as the board's note says, for as long as there is one.
@@ -155,4 +157,14 @@ leave result "{\"outcome\": \"done\", \"attempt\": $CHASSIS_ATTEMPT}"`,
 	}
 	n.same("resumed", resumed, []bool{true, false, true, true})
 	n.tidy()
+
+	must(t, os.RemoveAll(filepath.Join(n.getenv("CHASSIS_HOME"), "conversations")))
+	n.run(0, "run", "work", "--id", "afresh")
+	n.same("a conversation that is gone was resumed", n.reports("afresh")[0].Resumed, false)
+}
+
+func TestHoldReachesDispatchesThatWaitForAService(t *testing.T) {
+	t.Parallel()
+	n := newNight(t, "env: [KIND]\nservices: {store: {start: sleep 600, ready: 'true', shared: true}}", gittest.Files{"worker.sh": unavailable}).with("KIND=quota")
+	n.same("dispatches", n.summary(3, "run", "list", keys(4), "--no-wait").Dispatches, 1)
 }

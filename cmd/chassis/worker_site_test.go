@@ -51,7 +51,7 @@ func TestCheckoutThatCannotBeHadSpendsNothing(t *testing.T) {
 			n := newNight(t, c.config, gittest.Files{"worker.sh": "finish"})
 			run := n.summary(1, "run", "work", "--id", "r")
 			n.holds("the reasons", strings.Join(run.Reasons, " "), c.reason)
-			n.same("endings", n.endings("r"), "not_started not_started not_started")
+			n.same("endings", n.endings(), "not_started not_started not_started")
 			n.same("dispatches", run.Dispatches, 0)
 			n.tidy()
 		})

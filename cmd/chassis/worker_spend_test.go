@@ -65,7 +65,7 @@ func TestDispatchIsStoppedAtItsCap(t *testing.T) {
 				"worker.sh": `cap=$CHASSIS_CAP_` + c.variable + `; note caps "$cap"; leave usage '` + c.usage + `'; [ "$cap" -gt 3 ] || sleep 600; finish`,
 			}).approver()
 			n.decide(n.summary(3, "run", "work", "--id", "r", "--no-wait"), "dispatch", "approve", 0)
-			n.same("endings", n.endings("r"), "over_budget result")
+			n.same("endings", n.endings(), "over_budget result")
 			n.same("caps", n.notes("caps"), []string{"2", "4"})
 		})
 	}

@@ -128,11 +128,11 @@ func (n night) reports(run string) (found []*runlog.Report) {
 	return found
 }
 
-// endings says how each of them ended: with a result, or with which failure.
-func (n night) endings(run string) string {
+// endings says how each of them ended in the run r: with a result, or with which failure.
+func (n night) endings() string {
 	n.t.Helper()
 	var words []string
-	for _, report := range n.reports(run) {
+	for _, report := range n.reports("r") {
 		if words = append(words, "result"); report.Failure != nil {
 			words[len(words)-1] = string(report.Failure.Kind)
 		}

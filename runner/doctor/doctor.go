@@ -65,13 +65,13 @@ func Examine(ctx context.Context, o Options, found func(Finding)) {
 	e.providers(ctx, c)
 	switch {
 	case repository.Commit == "":
-		e.skip("checkout", "repository")
+		e.skipCheckout("repository")
 	case !valid:
-		e.skip("checkout", "configuration")
+		e.skipCheckout("configuration")
 	case !hasRoom:
-		e.skip("checkout", "disk")
+		e.skipCheckout("disk")
 	case !confines:
-		e.skip("checkout", "sandbox")
+		e.skipCheckout("sandbox")
 	default:
 		e.rehearse(ctx, repository, c)
 	}
@@ -85,8 +85,8 @@ func (e *examination) warn(check, detail, remedy string) {
 	e.report(Finding{Check: check, Status: Warning, Detail: detail, Remedy: remedy})
 }
 
-func (e *examination) skip(check, failed string) {
-	e.warn(check, "Set-up, services and tests were not tried.", "Put the "+failed+" right, and run chassis doctor again.")
+func (e *examination) skipCheckout(failed string) {
+	e.warn("checkout", "Set-up, services and tests were not tried.", "Put the "+failed+" right, and run chassis doctor again.")
 }
 
 // failure describes an error. The remedy applies unless the error has one of its own.

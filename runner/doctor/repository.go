@@ -89,7 +89,7 @@ func (e *examination) rehearse(ctx context.Context, source workspace.Source, c *
 	output := process.NewCapture(outputKept)
 	r, err := e.performer.Rehearse(ctx, source, c, output)
 	if err != nil {
-		f := failure("checkout", err, "Correct setup, copy or caches in "+config.Path+". Set-up gets only the allowed variables, and writes only the checkout and the caches.")
+		f := failure("checkout", err, "Check copy and caches in "+config.Path+".")
 		f.Output = cmp.Or(lastLines(output), f.Output)
 		e.report(f)
 		e.warn("tests", "Services and tests were not tried.", "Put the checkout right, and run chassis doctor again.")

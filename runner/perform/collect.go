@@ -1,6 +1,7 @@
 package perform
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,8 @@ const (
 	// maxValues bounds the keys and values of the result and the JSON artifacts together,
 	// because parsed, each takes tens of times the bytes that spell it.
 	maxValues = 100_000
+	// fewValues is not worth the copies that counting takes.
+	fewValues = 100
 )
 
 // collect stores the result and the declared artifacts from an output folder.
@@ -73,6 +76,13 @@ type valueBudget int
 
 // spend counts them without building any. What is not JSON is never parsed, and costs nothing.
 func (b *valueBudget) spend(name string, content []byte) error {
+	marks := 0
+	for _, mark := range []byte(",:[]{}") {
+		marks += bytes.Count(content, []byte{mark})
+	}
+	if marks < fewValues {
+		return nil
+	}
 	text, err := document.Text(content)
 	if err != nil || !json.Valid([]byte(text)) {
 		return nil //nolint:nilerr // bytes that are no text are no JSON either

@@ -78,6 +78,10 @@ func (j *job) projectConversation(ctx context.Context, c choice) (*conversation,
 
 func (c *conversation) resume(saved []byte) {
 	var last conversation
+	// The folder is on another machine, or has been removed.
+	if _, err := os.Stat(c.dir); err != nil {
+		return
+	}
 	if json.Unmarshal(saved, &last) == nil && last.Provider == c.Provider {
 		c.Conversation = last.Conversation
 	}

@@ -65,11 +65,25 @@ func (j *job) dispatch(ctx context.Context) (err error) {
 		worker = metered{worker}
 	}
 	response := worker.Dispatch(ctx, request)
+	// The provider is held before the turn at a shared service passes to the next dispatch.
+	ending := j.noteEnding(ctx, chosen, response)
 	// Nothing may write in the checkout while it is captured. The checks that follow start their own services.
 	if err := stopServices(); err != nil {
 		j.Log.Warn("a service died during a dispatch", "run", j.State.Run, "error", err)
 	}
-	return j.conclude(ctx, s, chosen, talk, response)
+	if chosen.Command != "" {
+		talk.continueFolder(&response)
+	}
+	return errors.Join(ending, j.conclude(ctx, s, talk, response))
+}
+
+// noteEnding takes in what a dispatch used, and what its end says about the provider.
+func (j *job) noteEnding(ctx context.Context, chosen choice, response provider.Response) error {
+	j.report.Usage = response.Usage
+	if response.Failure != nil {
+		return j.providerFailed(ctx, chosen, *response.Failure)
+	}
+	return j.providerWorked(ctx, chosen)
 }
 
 // launch writes the task, commits the start, and returns the request for the provider.
@@ -114,11 +128,8 @@ func (j *job) keepTask(ctx context.Context, launch *runlog.Launch, content []byt
 }
 
 // conclude stores what a worker left. Its changes are kept as evidence even when it has no result.
-func (j *job) conclude(ctx context.Context, s *site, chosen choice, talk *conversation, response provider.Response) error {
-	if chosen.Command != "" {
-		talk.continueFolder(&response)
-	}
-	j.report.Usage, j.report.Resumed = response.Usage, response.Resumed
+func (j *job) conclude(ctx context.Context, s *site, talk *conversation, response provider.Response) error {
+	j.report.Resumed = response.Resumed
 	if err := j.keepConversation(ctx, talk, response.Conversation); err != nil {
 		return err
 	}
@@ -128,9 +139,9 @@ func (j *job) conclude(ctx context.Context, s *site, chosen choice, talk *conver
 				j.Log.Warn("the changes of a failed dispatch were not kept", "run", j.State.Run, "error", err)
 			}
 		}
-		return j.providerFailed(ctx, chosen, *response.Failure)
+		return nil
 	}
-	if err := errors.Join(j.providerWorked(ctx, chosen), j.collect(ctx, s.out, response.Answer), j.capture(ctx, s.lease)); err != nil {
+	if err := errors.Join(j.collect(ctx, s.out, response.Answer), j.capture(ctx, s.lease)); err != nil {
 		return err
 	}
 	if !j.hasResult() {

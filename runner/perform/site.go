@@ -2,7 +2,6 @@ package perform
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"chassis/domain"
 	"chassis/domain/config"
 	"chassis/domain/reducer"
 	"chassis/domain/task"
@@ -154,7 +154,8 @@ func (j *job) setUp(ctx context.Context, s *site, dir string, output io.Writer) 
 	if exit.OK() {
 		return nil
 	}
-	return fmt.Errorf("the repository's setup command %s", exit)
+	return domain.Refuse(domain.Broken, "The repository's setup command %s.", exit).
+		Then("Correct it in %s: it gets only the allowed variables, and writes only the checkout and the caches.", config.Path)
 }
 
 // startServices starts what the repository's tests need, and adds their ports to the environment.
