@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"chassis/domain/surface"
 )
@@ -17,11 +18,14 @@ func Can(s *surface.Snapshot, role, privilege, object string) (Answer, error) {
 
 // Asker answers many questions about one snapshot, which it indexes once. It is not safe for concurrent use.
 type Asker struct {
-	full, bare *index
+	full *index
+	bare func() *index
 }
 
 // NewAsker indexes a snapshot, which must not change afterwards.
-func NewAsker(s *surface.Snapshot) *Asker { return &Asker{full: newIndex(s, false)} }
+func NewAsker(s *surface.Snapshot) *Asker {
+	return &Asker{newIndex(s, false), sync.OnceValue(func() *index { return newIndex(s, true) })}
+}
 
 // Can is the function of that name.
 func (k *Asker) Can(role, privilege, object string) (Answer, error) {
@@ -97,18 +101,15 @@ func (k *Asker) answer(q question, o object) Answer {
 	if more > 0 {
 		a.Because = append(a.Because, fmt.Sprintf("Further ways are not listed: %d.", more))
 	}
-	if a.CloneOnly = a.Reaches() && !k.withoutSetup(role, o, privileges).Reaches(); a.CloneOnly {
+	if a.CloneOnly = a.Reaches() && !k.bare().reach(role, o, privileges).Reaches(); a.CloneOnly {
 		a.Because = append(a.Because, "All of this rests on the clone's set-up: the migrations alone do not allow it.")
 	}
 	return a
 }
 
-// withoutSetup returns an answer that holds only the reach that the migrations alone give.
-func (k *Asker) withoutSetup(role string, o object, privileges []surface.Privilege) Answer {
-	if k.bare == nil {
-		k.bare = newIndex(k.full.Snapshot, true)
-	}
-	return Answer{Reach: reachOf(k.bare.session(role).waysTo(object{k.bare.byKey[o.key()], o.column}, privileges))}
+// reach returns an answer that holds only its Reach. The object may be another index's.
+func (x *index) reach(role string, o object, privileges []surface.Privilege) Answer {
+	return Answer{Reach: reachOf(x.session(role).waysTo(object{x.byKey[o.key()], o.column}, privileges))}
 }
 
 // waysTo lists the ways to an object by any of some privileges, the direct ones first.

@@ -3,6 +3,7 @@ package access
 import (
 	"cmp"
 	"strings"
+	"sync"
 
 	"chassis/domain/surface"
 )
@@ -53,17 +54,19 @@ func CheckClaims(clone, production *surface.Snapshot, claims []Claim) []Judgemen
 			askers[i] = NewAsker(s)
 		}
 	}
+	deployed := sync.OnceValue(func() *index { return newIndex(corroborated(clone, askers[1].full), true) })
 	judgements := make([]Judgement, len(claims))
 	for i, claim := range claims {
 		judgements[i] = Judgement{Claim: claim, Verdict: Unknown, Sentence: "Production was not captured, so the claim is neither confirmed nor refuted."}
-		if err := judgements[i].judge(askers[0], askers[1]); err != nil {
+		if err := judgements[i].judge(askers[0], askers[1], deployed); err != nil {
 			judgements[i].Sentence = "The claim cannot be checked. " + err.Error()
 		}
 	}
 	return judgements
 }
 
-func (j *Judgement) judge(clone, production *Asker) error {
+// judge takes deployed for the clone as it would be with only the set-up that production shares.
+func (j *Judgement) judge(clone, production *Asker, deployed func() *index) error {
 	q, err := parseQuestion(j.Claim.Role, j.Claim.Privilege, j.Claim.Object)
 	if err != nil || clone == nil && production == nil {
 		return err
@@ -81,11 +84,14 @@ func (j *Judgement) judge(clone, production *Asker) error {
 	j.Production = new(production.answer(q, objects[1]))
 	var committed Answer
 	if clone != nil && j.Clone.Reaches() && !supplied(clone.full, objects[0], *j.Clone, *j.Production) {
-		committed = clone.withoutSetup(j.Clone.Role, objects[0], q.privilegesOn(objects[0]))
+		committed = deployed().reach(j.Clone.Role, objects[0], q.privilegesOn(objects[0]))
 	}
 	switch p := j.Production; {
 	case committed.reachesItself() && !p.reachesItself(), committed.Reaches() && !p.Reaches():
 		j.Verdict, j.Sentence = NotYetDeployed, "A committed migration allows this, and production does not yet: "+j.Clone.Sentence
+		if j.Clone.CloneOnly {
+			j.Sentence += " It takes some of the clone's set-up, which production has too."
+		}
 	case p.Reaches():
 		j.Verdict, j.Sentence = Confirmed, "In production, "+p.Sentence
 	case clone == nil:

@@ -91,7 +91,8 @@ type index struct {
 	targets []*target
 	byKey   map[key]*target
 	byShort map[string][]*target
-	// doors are the views and definer routines.
+	// doors may lead further than a statement of one's own: views, definer
+	// routines, and analysed bodies, which need no USAGE on the schemas that they name.
 	doors    []*target
 	memberOf map[string][]surface.Membership
 	actors   map[string]*actor
@@ -129,7 +130,7 @@ func (x *index) add(t *target) {
 	x.targets = append(x.targets, t)
 	x.byKey[t.key()] = t
 	x.byShort[t.short] = append(x.byShort[t.short], t)
-	if t.isView() || t.routine != nil && t.routine.Definer && callable(t.routine) {
+	if t.isView() || t.routine != nil && (t.routine.Definer || t.routine.Parsed) && callable(t.routine) {
 		x.doors = append(x.doors, t)
 	}
 }

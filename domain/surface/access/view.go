@@ -2,6 +2,7 @@ package access
 
 import (
 	"slices"
+	"strings"
 
 	"chassis/domain/surface"
 )
@@ -175,17 +176,22 @@ func (x *index) readSources(current *actor, view, except *target) inside {
 func (x *index) readView(current *actor, view *target) inside {
 	in, s := x.readSources(current, view, nil), x.shapeOf(view)
 	for _, signature := range view.relation.Calls {
-		// Functions are always the current user's to execute. One that only fills a column costs only that column.
+		// Functions are always the current user's to execute. One that only
+		// fills a column costs only that column, if the planner is free to leave it out.
 		call := use{x.routineOf(signature), surface.Execute}
 		if in.block != nil || call.target == nil || x.holds(current, call) {
 			continue
 		}
 		in.columns = in.columns.and(columnsWhere(view, func(c *surface.Column) bool { return !s.outputs[c.Name].mentions(call.target.short) }))
-		if s.rest.mentions(call.target.short) || in.columns.none() {
+		if volatile(call.target.routine) || s.rest.mentions(call.target.short) || in.columns.none() {
 			in.block = &block{view, current, call}
 		}
 	}
 	return in
+}
+
+func volatile(r *surface.Routine) bool {
+	return !strings.Contains(r.Traits, "STABLE") && !strings.Contains(r.Traits, "IMMUTABLE")
 }
 
 func (x *index) writeView(current *actor, u use) inside {
