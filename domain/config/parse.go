@@ -17,7 +17,7 @@ import (
 type Problems = document.Problems
 
 const (
-	defaultParallel     = 8
+	defaultParallel     = 32
 	maxParallel         = 256
 	defaultIdleTimeout  = 15 * time.Minute
 	defaultReadyTimeout = time.Minute

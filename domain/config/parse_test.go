@@ -11,6 +11,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/document/documenttest"
 	"chassis/domain/expr"
+	"chassis/domain/surface/drift"
 )
 
 const everyKey = `
@@ -44,14 +45,14 @@ database:
   format: goose
   production: eu-west
   exposed_roles: anon
-  ignore: [audit.*]
+  ignore: [audit.*, {pattern: tmp_*, kind: role, reason: Short-lived.}]
   accept: [{id: 0123, reason: Known.}]
 clone: {command: up, migrate: apply, setup: db/roles.sql}
 `
 
 func TestParse(t *testing.T) {
 	defaults := &Config{
-		Write: []string{"**"}, Network: true, MinFreeDisk: 1e9, Parallel: 8, IdleTimeout: 15 * time.Minute,
+		Write: []string{"**"}, Network: true, MinFreeDisk: 1e9, Parallel: 32, IdleTimeout: 15 * time.Minute,
 		Roles: map[string]string{}, Providers: map[string]Provider{}, Values: map[string]any{},
 	}
 	for text, want := range map[string]*Config{"": defaults, "# nothing\n": defaults, everyKey: {
@@ -67,7 +68,10 @@ func TestParse(t *testing.T) {
 		Spend: Spend{Dispatch: domain.Cap{USD: 500_000}, Day: domain.Cap{USD: 9_000_000, Tokens: 1000}},
 		Database: Database{
 			Migrations: "db/migrations", Format: "goose", Production: Production{Name: "eu-west"}, ExposedRoles: []string{"anon"},
-			Ignore: []string{"audit.*"}, Accept: []Acceptance{{ID: "0123", Reason: "Known."}},
+			Exceptions: drift.Options{
+				Ignore: []drift.Rule{{Pattern: "audit.*"}, {Pattern: "tmp_*", Kind: "role", Reason: "Short-lived."}},
+				Accept: []drift.Accepted{{ID: "0123", Reason: "Known."}},
+			},
 			Clone: Clone{Command: "up", Migrate: "apply", Setup: []string{"db/roles.sql"}},
 		},
 	}} {
@@ -163,6 +167,6 @@ func TestDocsAndSchemaAgreeWithParse(t *testing.T) {
 	}
 	documenttest.Agree(t, published, map[string][]string{
 		"": configKeys, "service": serviceKeys, "provider": providerKeys, "spend": spendKeys, "cap": capKeys,
-		"database": databaseKeys, "snapshot": productionKeys, "clone": cloneKeys, "acceptance": acceptKeys,
+		"database": databaseKeys, "snapshot": productionKeys, "clone": cloneKeys, "acceptance": acceptKeys, "rule": ignoreKeys,
 	}, examples)
 }
