@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"chassis/domain/document"
+	"chassis/domain/surface"
+	"chassis/domain/surface/drift"
 )
 
 // ProductionVariable holds production's URL. A named production adds _NAME to it.
@@ -20,9 +22,8 @@ type Database struct {
 	Clone              Clone
 	// ExposedRoles are those that outsiders act as.
 	ExposedRoles []string
-	// Ignore holds patterns of what is not compared.
-	Ignore []string
-	Accept []Acceptance
+	// Exceptions are the differences that are ignored or accepted.
+	Exceptions drift.Options
 }
 
 // Production names a variable of Chassis's environment, or else a snapshot in the repository.
@@ -44,9 +45,6 @@ type Clone struct {
 	Setup []string
 }
 
-// Acceptance is one difference that is known and wanted.
-type Acceptance struct{ ID, Reason string }
-
 // Configured reports whether there is anything to build a clone from.
 func (d Database) Configured() bool { return d.Migrations != "" || d.Clone.Migrate != "" }
 
@@ -57,6 +55,7 @@ var (
 	databaseKeys   = []string{"migrations", "format", "production", "clone", "exposed_roles", "ignore", "accept"}
 	productionKeys = []string{"snapshot"}
 	cloneKeys      = []string{"command", "migrate", "setup"}
+	ignoreKeys     = []string{"pattern", "kind", "reason"}
 	acceptKeys     = []string{"id", "reason"}
 
 	address = regexp.MustCompile(`://|=|@`)
@@ -77,19 +76,33 @@ func (r *reader) database(root *document.Node) Database {
 		Production:   r.production(fields.Get("production")),
 		Clone:        Clone{Command: r.String(clone.Get("command"), "command"), Migrate: r.String(clone.Get("migrate"), "migrate")},
 		ExposedRoles: r.texts(fields.Get("exposed_roles"), "An exposed role"),
-		Ignore:       r.texts(fields.Get("ignore"), "A pattern to ignore"),
 	}
 	for _, item := range r.Items(clone.Get("setup")) {
 		d.Clone.Setup = append(d.Clone.Setup, r.inRepository(item, "A set-up file"))
 	}
+	for _, item := range r.Items(fields.Get("ignore")) {
+		d.Exceptions.Ignore = append(d.Exceptions.Ignore, r.ignoreRule(item))
+	}
 	for _, item := range r.Items(fields.Get("accept")) {
 		entry := r.Fields(item, "An accepted difference", acceptKeys)
-		d.Accept = append(d.Accept, Acceptance{
+		d.Exceptions.Accept = append(d.Exceptions.Accept, drift.Accepted{
 			ID:     r.Filled(r.Need(entry, "This accepted difference", "id", "the id that chassis surface diff prints"), "id"),
 			Reason: r.Filled(r.Need(entry, "This accepted difference", "reason", "The backup job needs it."), "reason"),
 		})
 	}
 	return d
+}
+
+func (r *reader) ignoreRule(n *document.Node) drift.Rule {
+	if !n.Is(document.Map) {
+		return drift.Rule{Pattern: r.Filled(n, "A pattern to ignore")}
+	}
+	fields := r.Fields(n, "An ignore rule", ignoreKeys)
+	return drift.Rule{
+		Pattern: r.Filled(r.Need(fields, "This ignore rule", "pattern", "audit.*"), "pattern"),
+		Kind:    surface.Kind(r.String(fields.Get("kind"), "kind")),
+		Reason:  r.String(fields.Get("reason"), "reason"),
+	}
 }
 
 func (r *reader) texts(n *document.Node, what string) []string {

@@ -46,6 +46,21 @@ var actions = map[string]action{
 		outcomes: verdicts, with: map[string]shape{"paths": patternsShape, "symbols": {want: expr.List | expr.Map}},
 		required: []string{"paths"},
 	},
+	"clone_build":        {outcomes: []string{"built", Failed, "incomplete"}, with: map[string]shape{"production": textShape}},
+	"production_capture": {outcomes: []string{"captured", "unavailable"}, with: map[string]shape{}},
+	"surface_compare": {
+		outcomes: []string{"same", "drift"}, with: map[string]shape{"clone": filledShape, "production": filledShape},
+		required: []string{"clone", "production"},
+	},
+	"surface_lint": {outcomes: verdicts, with: map[string]shape{"clone": textShape, "production": textShape}},
+	"surface_claims": {
+		outcomes: verdicts, with: map[string]shape{"clone": filledShape, "production": filledShape, "claims": {want: expr.List}},
+		required: []string{"clone", "production", "claims"},
+	},
+	"surface_rehearse": {
+		outcomes: []string{Passed, Failed, "incomplete"}, with: map[string]shape{"production": filledShape, "claims": {want: expr.List}},
+		required: []string{"production"},
+	},
 }
 
 // ActionNames lists the actions that use may name, sorted.

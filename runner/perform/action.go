@@ -21,7 +21,12 @@ import (
 func (j *job) action(ctx context.Context) error {
 	name := j.stage().Use.Action
 	launch := runlog.Launch{}
-	if name == "structure" && j.Def.Config.Structure != "" {
+	if buildsClone(name) {
+		if err := j.takeSlot(ctx); err != nil {
+			return err
+		}
+	}
+	if buildsClone(name) || name == "structure" && j.Def.Config.Structure != "" {
 		box, err := j.Sandbox()
 		if err != nil {
 			return err
@@ -52,6 +57,9 @@ func (j *job) act(ctx context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	with := task.ValuesOf(values).With
+	if surfaceActions[name] != nil {
+		return j.surface(ctx, name, with)
+	}
 	if !action.Has(name) {
 		return j.memory(ctx, name, with)
 	}

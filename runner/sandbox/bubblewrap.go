@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"chassis/runner/process"
 )
@@ -87,7 +88,23 @@ func tmpEntriesInUse(l layout, spec process.Spec) []string {
 	})
 }
 
+// hideClosedFolders hides the whole of another account's private folder in which
+// something is to be hidden. Root can look inside it, and bubblewrap cannot mount there.
+func hideClosedFolders(l layout) {
+	for _, path := range l.paths() {
+		for dir := filepath.Dir(path); l.rules[path] == hidden && dir != "/"; dir = filepath.Dir(dir) {
+			var stat syscall.Stat_t
+			if syscall.Stat(dir, &stat) == nil && stat.Mode&0o001 == 0 && stat.Uid != 0 && stat.Gid != 0 {
+				l.add(dir, hidden)
+			}
+		}
+	}
+}
+
 func mounts(l layout) []string {
+	if os.Geteuid() == 0 {
+		hideClosedFolders(l)
+	}
 	// A mount point cannot be renamed. Making one of each folder on the way to a
 	// protected path keeps a worker from moving it aside and putting another there.
 	for _, path := range l.paths() {

@@ -40,7 +40,7 @@ type Source struct {
 	Format, Migrate string
 	Setup           []migrate.Place
 	// Project is called when one of the repository's own commands is to run.
-	Project func(context.Context) (Project, error)
+	Project func() (Project, error)
 }
 
 // Clone is a database built from migrations.
@@ -248,4 +248,5 @@ func (c *Clone) close() {
 	if c.folder != nil {
 		c.folder.remove()
 	}
+	c.admin, c.stop, c.folder = nil, nil, nil
 }

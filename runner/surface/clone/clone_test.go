@@ -128,6 +128,7 @@ func onLoopback(t *testing.T, db surfacetest.Database) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { listener.Close() })
+	network, socket := pgconn.NetworkAddress(config.Host, config.Port)
 	relay := func(to, from net.Conn) {
 		_, _ = io.Copy(to, from)
 		to.Close()
@@ -138,7 +139,7 @@ func onLoopback(t *testing.T, db surfacetest.Database) string {
 			if err != nil {
 				return
 			}
-			if server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port)); err == nil {
+			if server, err := net.Dial(network, socket); err == nil {
 				go relay(client, server)
 				go relay(server, client)
 			}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -25,21 +26,21 @@ type Project struct {
 	Policy sandbox.Policy
 }
 
-func (c *Clone) shell(ctx context.Context, source Source, command string, more sandbox.Policy, env ...string) (process.Launcher, process.Spec, error) {
-	project, err := source.Project(ctx)
-	p := project.Policy
+func (c *Clone) shell(source Source, command string, more sandbox.Policy, env ...string) (process.Launcher, process.Spec, error) {
+	project, err := source.Project()
+	p, temp := project.Policy, filepath.Join(c.folder.top, "tmp")
 	launch := c.Sandbox.Launcher(sandbox.Policy{
-		Write: slices.Concat(p.Write, more.Write), Read: slices.Concat(p.Read, more.Read),
+		Write: slices.Concat(p.Write, more.Write, []string{temp}), Read: slices.Concat(p.Read, more.Read),
 		Hide: slices.Concat(p.Hide, c.otherServers()), Network: p.Network && more.Network,
 	})
-	return launch, process.Spec{Args: []string{"sh", "-c", command}, Dir: project.Dir, Env: slices.Concat(project.Env, env)}, err
+	return launch, process.Spec{Args: []string{"sh", "-c", command}, Dir: project.Dir, Env: slices.Concat(project.Env, env, []string{"TMPDIR=" + temp})}, err
 }
 
 // runMigrate runs the project's own command. While the clone is on a socket the
 // command has no network, so a URL left in the project's files leads nowhere.
 func (c *Clone) runMigrate(ctx context.Context, source Source) error {
 	more := sandbox.Policy{Read: []string{c.folder.top}, Network: !c.address.onSocket()}
-	launch, spec, err := c.shell(ctx, source, source.Migrate, more, c.address.environment()...)
+	launch, spec, err := c.shell(source, source.Migrate, more, c.address.environment()...)
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func (c *Clone) runMigrate(ctx context.Context, source Source) error {
 	case exit.OK():
 		return nil
 	case exit.Ending != process.Exited || exit.Code > lastFailedStatus:
-		return domain.Refuse(domain.Unavailable, "clone.migrate %s. %s", exit, c.tail(output)).
+		return domain.Refuse(domain.Unavailable, "clone.migrate %s. %s", strings.TrimSuffix(exit.String(), "."), c.tail(output)).
 			Then("Check that the programs it names are installed. It has no network.")
 	}
 	c.lacksExtension(string(output.Bytes()), "clone.migrate")
@@ -71,7 +72,7 @@ func (c *Clone) startCommand(ctx context.Context, source Source) error {
 	if c.Production != nil {
 		major = strconv.Itoa(c.Production.Major())
 	}
-	launch, spec, err := c.shell(ctx, source, c.Command, sandbox.Policy{Write: []string{c.folder.work}, Network: true},
+	launch, spec, err := c.shell(source, c.Command, sandbox.Policy{Write: []string{c.folder.work}, Network: true},
 		"CHASSIS_CLONE_DIR="+c.folder.work, "CHASSIS_POSTGRES_MAJOR="+major)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package clone
 
 import (
-	"context"
 	"os"
 	"strings"
 	"sync"
@@ -43,7 +42,7 @@ func usual(t *testing.T) Options {
 // sourceOf takes names and texts in turn. The migrations are in db, and setup.sql is run first.
 func sourceOf(files ...string) Source {
 	tree := fstest.MapFS{}
-	source := Source{Migrations: migrate.Place{FS: tree, Path: "db", Shown: "db"}, Project: func(context.Context) (Project, error) {
+	source := Source{Migrations: migrate.Place{FS: tree, Path: "db", Shown: "db"}, Project: func() (Project, error) {
 		return Project{Dir: "/", Env: []string{"PATH=" + os.Getenv("PATH")}, Policy: sandbox.Policy{Network: true}}, nil
 	}}
 	for i := 0; i < len(files); i += 2 {
@@ -61,10 +60,8 @@ func build(t *testing.T, o Options, source Source, outcome string) *Clone {
 	if c.Report.Outcome != outcome || outcome == finding.Built && c.Snapshot == nil {
 		t.Fatalf("got %+v, %v; want %s", c.Report, c.Report.Failure, outcome)
 	}
-	if c.folder != nil {
-		if _, err := os.Stat(c.folder.top); err == nil {
-			t.Errorf("%s is still there", c.folder.top)
-		}
+	if _, err := os.Stat(c.address.host); err == nil {
+		t.Errorf("%s is still there", c.address.host)
 	}
 	return c
 }

@@ -143,8 +143,8 @@ func (f *folder) list() error {
 		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
 		case strings.HasPrefix(entry.Name(), "."), entry.IsDir():
-		case entry.Type() == fs.ModeSymlink && path.Ext(name) == "":
-			f.incomplete("%s is a link, and is not followed.", f.show(name))
+		case !entry.Type().IsRegular() && path.Ext(name) == "":
+			f.incomplete("%s is a link or a submodule, and is not followed.", f.show(name))
 		default:
 			f.names = append(f.names, name)
 		}

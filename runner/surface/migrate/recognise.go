@@ -85,6 +85,14 @@ func (f *folder) exists(name string) bool {
 
 func isSQL(name string) bool { return strings.EqualFold(path.Ext(name), ".sql") }
 
+// MayRead reports whether Read may want a file's content, and not only its name.
+func MayRead(name string) bool {
+	return isSQL(name) || strings.HasSuffix(name, ".sql.conf") || strings.HasSuffix(name, journal)
+}
+
+// Resembles reports whether a file is named like a migration in any language.
+func Resembles(name string) bool { return isSQL(name) || program.MatchString(path.Base(name)) }
+
 // program matches the name of a migration that is written in something other than SQL.
 var program = regexp.MustCompile(`^(?:\d|[Vv]\d.*__|R__|m\d{8}).*\.(?:go|java|kt|scala|groovy|[cm]?[jt]s|py|rb|php|cs|exs|rs|sh|ps1|psql|pgsql)$`)
 
