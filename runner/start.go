@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -164,57 +163,6 @@ func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, cla
 }
 
 var nameForID = regexp.MustCompile(`[A-Za-z0-9][A-Za-z0-9_-]{0,39}`)
-
-// attach returns the run of the plan's id, if it is the run that the plan asks
-// for. The profile's files may have been edited since: the run keeps the frozen ones.
-func (r *Runner) attach(ctx context.Context, p *Plan) (Run, error) {
-	run, err := r.Load(ctx, p.ID)
-	if err != nil {
-		return run, err
-	}
-	var differs string
-	switch s := run.State; {
-	case s.Profile != p.def.Profile.Name:
-		differs = "the profile " + s.Profile
-	case s.Repository != p.source.Root:
-		differs = "the repository " + s.Repository
-	case s.Inputs != p.frozen[2].Digest:
-		differs = "other inputs"
-	default:
-		return run, nil
-	}
-	return Run{}, domain.Refuse(domain.Conflict, "The run %s exists, with %s.", p.ID, differs).
-		Then("Choose another id, or carry that run on with chassis resume %s.", p.ID)
-}
-
-// Unheeded names what the plan asks for and an attached run does not have, because it keeps what was frozen into it.
-func (r *Runner) Unheeded(ctx context.Context, p *Plan, run Run) ([]string, error) {
-	s, start := run.State, p.start()
-	frozen, err := r.evidence.In(ctx).Content(s.Source)
-	if err != nil {
-		return nil, err
-	}
-	var was, now profile.Source
-	if err := errors.Join(json.Unmarshal(frozen, &was), json.Unmarshal(p.frozen[0].Content, &now)); err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, part := range []struct {
-		name    string
-		differs bool
-	}{
-		{"profile", was.Main != now.Main || !maps.Equal(was.Files, now.Files)},
-		{"configuration", s.Config != start.Config},
-		{"starting commit", cmp.Or(s.Parent, s.Baseline) != start.Baseline},
-		{"provider", p.Provider != "" && s.Provider != p.Provider},
-		{"worker", p.Worker != "" && s.Worker != p.Worker},
-	} {
-		if part.differs {
-			names = append(names, part.name)
-		}
-	}
-	return names, nil
-}
 
 // pinBaseline copies the starting commit into the mirror, where nothing that happens to the user's repository can take it away.
 func (r *Runner) pinBaseline(ctx context.Context, p *Plan, start *runlog.Start) error {

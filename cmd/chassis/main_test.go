@@ -28,9 +28,6 @@ const patience = 2 * time.Minute
 func TestMain(m *testing.M) {
 	process.Main()
 	provider.Main()
-	if folder := os.Getenv("CHASSIS_SCREENSHOTS"); folder != "" {
-		_ = os.Setenv("CHASSIS_TEST_SCREENSHOTS", folder) // which is where browsertest looks
-	}
 	testscript.Main(pgtest.Wrap(m), map[string]func(){"chassis": main})
 }
 

@@ -21,23 +21,13 @@ inputs:
 authority:
   write: {expr: inputs.write}
   protect_existing:
-    - "**/*_test.*"
-    - "**/*_spec.*"
-    - "**/*.test.*"
-    - "**/*.spec.*"
-    - "**/*.snap"
-    - "**/test_*"
-    - "**/test.*"
-    - "**/tests.*"
-    - "**/test/**"
-    - "**/tests/**"
-    - "**/spec/**"
-    - "**/testdata/**"
-    - "**/__tests__/**"
-    - "**/Makefile"
-    - "**/package.json"
-    - "**/pyproject.toml"
-    - "**/setup.cfg"
+    # The last term finds the scripts that the command runs, as in `sh check.sh` or `./check`.
+    expr: >-
+      ["**/*_test.*", "**/*_spec.*", "**/*.test.*", "**/*.spec.*", "**/*.snap",
+       "**/test_*", "**/test.*", "**/tests.*",
+       "**/test/**", "**/tests/**", "**/spec/**", "**/testdata/**", "**/__tests__/**",
+       "**/Makefile", "**/package.json", "**/pyproject.toml", "**/setup.cfg"] +
+      regex.extractAll(inputs.test, r"(?:^|[;&|])\s*(?:(?:ba|da|z)?sh\s+(?:-\w+\s+)*(?:\./)?|\./)(\w[\w.-]*(?:/\w[\w.-]*)*)")
   protect:
     - "**/conftest.py"
     - "**/pytest.ini"
