@@ -220,11 +220,13 @@ func (c *comparison) migratorSkipsPolicies() {
 		return
 	}
 	var tables []string
+	var carry []step
 	for i := range c.production.Relations {
 		r := &c.production.Relations[i]
 		intended := c.original.Relation(r.Schema, r.Name)
 		if r.Owner == c.migrator && r.RowSecurity && !r.ForceRowSecurity && intended != nil && intended.Owner != c.migrator {
 			tables = append(tables, r.FullName())
+			carry = append(carry, step{owning, "ALTER TABLE " + quoted(r.Schema, r.Name) + " OWNER TO " + c.role(c.migrator)})
 		}
 	}
 	if tables != nil {
@@ -232,6 +234,6 @@ func (c *comparison) migratorSkipsPolicies() {
 			Attribute: "ownership", Production: "OWNER OF " + list(tables), Effect: Widens, Roles: c.withMembers(c.production, c.migrator),
 			Sentence: fmt.Sprintf("In production, %s ran the migrations and owns %s, so row security there does not bind it; the migrations treat it as an ordinary role.",
 				code(c.migrator), some(tables)),
-		})
+		}, carry...)
 	}
 }

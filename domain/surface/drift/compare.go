@@ -48,7 +48,9 @@ type subject struct {
 	standIn bool
 }
 
-func (s subject) String() string { return words(string(s.kind)) + " " + code(s.name) }
+func (s subject) String() string {
+	return pick(s.kind == surface.KindDatabase, "database", words(string(s.kind))+" "+code(s.name))
+}
 
 // finding is a difference with what only this package needs.
 type finding struct {
@@ -143,10 +145,11 @@ func (c *comparison) existence(s subject, inProduction bool, definition string, 
 // changed describes an attribute that has two values.
 func changed(s subject, attribute, clone, production string) Difference {
 	d := Difference{Attribute: attribute, Clone: clone, Production: production}
-	d.Sentence = fmt.Sprintf("In production, the %s of the %s is not what the migrations make it.", words(attribute), s)
+	noun := cmp.Or(attributeNouns[attribute], attribute)
+	d.Sentence = fmt.Sprintf("In production, the %s of the %s is not what the migrations make it.", noun, s)
 	if both := clone + production; len(both) <= 120 && !strings.Contains(both, "\n") {
 		value := func(text string) string { return pick(text == "", "unset", code(text)) }
-		d.Sentence = fmt.Sprintf("In production, %s on the %s is %s; in the migrations it is %s.", words(attribute), s, value(production), value(clone))
+		d.Sentence = fmt.Sprintf("In production, the %s of the %s is %s; in the migrations it is %s.", noun, s, value(production), value(clone))
 	}
 	return d
 }

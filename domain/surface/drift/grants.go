@@ -76,7 +76,9 @@ func (c *comparison) grants(s subject, clone, production secured) {
 		had := heldBy(clone.acl, role)
 		switch role {
 		case production.owner:
-			had = heldBy(clone.acl, clone.owner)
+			owners := heldBy(clone.acl, clone.owner)
+			own, _ := beyond(had, owners)
+			had = append(own, owners...)
 		case clone.owner:
 			had = nil
 		}
@@ -148,8 +150,6 @@ func (s subject) noun() string {
 		return code(s.name)
 	case surface.KindDefaultPrivilege:
 		return "future " + s.name
-	case surface.KindDatabase:
-		return "the database"
 	}
 	return "the " + s.String()
 }

@@ -31,8 +31,8 @@ func (c *comparison) rowSecurity(s subject, a, b *surface.Relation) {
 		c.add(s, Difference{
 			Attribute: "force_row_security", Clone: onOff(a.ForceRowSecurity), Production: onOff(b.ForceRowSecurity),
 			Effect: gain(!a.ForceRowSecurity, !b.ForceRowSecurity), Roles: c.withMembers(c.production, b.Owner),
-			Sentence: fmt.Sprintf("In production, row security on %s is %s its owner %s, and the views and definer routines that act as it; in the migrations it %s.",
-				code(s.name), pick(b.ForceRowSecurity, "forced on", "not forced on"), code(b.Owner), pick(a.ForceRowSecurity, "is", "is not")),
+			Sentence: fmt.Sprintf("In production, row security on %s %s its owner %s, or the views and definer routines that act as it; in the migrations it %s.",
+				code(s.name), pick(b.ForceRowSecurity, "is forced, so it binds", "is not forced, so it does not bind"), code(b.Owner), pick(a.ForceRowSecurity, "is forced", "is not")),
 		}, steps(altering, "ALTER "+s.sql+pick(b.ForceRowSecurity, "", " NO")+" FORCE ROW LEVEL SECURITY")...)
 	}
 }
@@ -83,7 +83,7 @@ func (c *comparison) policies(table subject, a, b *surface.Relation) {
 			d.Effect = gain(x != nil, y != nil)
 			d.Effect = pick(p.Restrictive, d.Effect.reversed(), d.Effect)
 			d.Roles = c.withMembers(c.production, p.Roles...)
-			d.Sentence += fmt.Sprintf(" It %s the rows that %s can %s.", pick(p.Restrictive, "limits", "adds to"), who(p.Roles), commandVerbs[p.Command])
+			d.Sentence += fmt.Sprintf(" Its purpose is to %s the rows that %s can %s.", pick(p.Restrictive, "limit", "add to"), who(p.Roles), commandVerbs[p.Command])
 		} else if d = c.changedPolicy(s, x, y); d.Effect == None {
 			return
 		}

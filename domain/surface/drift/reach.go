@@ -29,6 +29,17 @@ func works(answer access.Answer) bool {
 	return answer.Allowed && (answer.Reach == access.Yes || answer.Reach == access.Partly)
 }
 
+// extent sums up the columns and rows that statements on the object itself reach.
+func extent(answer access.Answer) string {
+	var all []string
+	for _, way := range answer.Ways {
+		if way.How == access.Directly || way.How == access.AfterSetRole {
+			all = append(all, string(way.Rows)+" "+list(way.Columns))
+		}
+	}
+	return pick(answer.Reach == access.Yes, "all", list(distinct(all)))
+}
+
 // gainedSentence says "can" only of a grant that can be used, and that adds something.
 func (c *comparison) gainedSentence(s subject, role string, gained surface.ACL) string {
 	var usable surface.ACL
@@ -42,7 +53,7 @@ func (c *comparison) gainedSentence(s subject, role string, gained surface.ACL) 
 			usable = append(usable, grant)
 		case !works(now):
 			blocked = now
-		case works(before) && (before.Reach == access.Yes || s.column != ""):
+		case works(before) && extent(before) == extent(now):
 			redundant = true
 		default:
 			usable = append(usable, grant)
@@ -53,7 +64,7 @@ func (c *comparison) gainedSentence(s subject, role string, gained surface.ACL) 
 	switch {
 	case usable != nil:
 		return fmt.Sprintf("In production, %s can %s %s%s; the migrations do not %s this.", who([]string{role}), doing(usable), s.noun(),
-			pick(limited, ", in the rows that its policies admit", ""), pick(c.couldAlready(s, role, usable), "grant all of", "allow"))
+			pick(limited, ", in the rows that its policies admit", ""), pick(c.couldAlready(s, role, usable), "allow all of", "allow"))
 	case redundant:
 		return granted + " They allow it by another way."
 	}

@@ -137,7 +137,7 @@ func (c *comparison) changedRole(a, b *surface.Role) {
 			f.silent = a.CloneOnly
 		}
 		if f.silent {
-			noted = append(noted, pick(first+i < switches, f.Production, "another "+words(f.Attribute)))
+			noted = append(noted, pick(first+i < switches, f.Production, "another "+cmp.Or(attributeNouns[f.Attribute], f.Attribute)))
 		}
 	}
 	if noted != nil {

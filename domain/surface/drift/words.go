@@ -50,6 +50,15 @@ func roleName(role string) string {
 
 func onOff(on bool) string { return pick(on, "on", "off") }
 
+// attributeNouns name the attributes whose own names do not fit a sentence.
+var attributeNouns = map[string]string{
+	"not_null": "NOT NULL setting", "unlogged": "UNLOGGED setting", "generated": "GENERATED setting", "owned_by": "owning column",
+	"partition_key": "partition key", "replica_identity": "replica identity", "connection_limit": "connection limit",
+	"valid_until": "password expiry", "tables": "list of tables", "schemas": "list of schemas", "publications": "list of publications",
+	"options": "list of options", "tags": "list of commands", "publish": "list of changes", "via_root": "publish_via_partition_root setting",
+	"enabled": "ENABLE setting", "trusted": "TRUSTED setting", "deterministic": "DETERMINISTIC setting",
+}
+
 // verbs say what each privilege lets a role do to an object.
 var verbs = map[surface.Privilege]string{
 	surface.Select: "read", surface.Insert: "insert into", surface.Update: "update", surface.Delete: "delete from",

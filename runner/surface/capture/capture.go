@@ -28,9 +28,10 @@ const (
 	totalTimeout     = 10 * time.Minute
 )
 
-// begin pins everything that changes how definitions are printed.
-const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-SET LOCAL statement_timeout = %[1]d; SET LOCAL idle_in_transaction_session_timeout = %[1]d;
+const begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+// pin bounds the waits, and fixes everything that changes how definitions are printed.
+const pin = `SET LOCAL statement_timeout = %[1]d; SET LOCAL idle_in_transaction_session_timeout = %[1]d;
 SET LOCAL lock_timeout = %[2]d; SET LOCAL jit = off;
 SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL client_encoding = 'UTF8';
 SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, MDY'; SET LOCAL IntervalStyle = postgres;
@@ -55,10 +56,14 @@ func capture(ctx context.Context, url string) (*surface.Snapshot, error) {
 		return nil, err
 	}
 	defer conn.Close(ctx)
-	r := &reader{conn: conn, snapshot: &surface.Snapshot{Format: surface.Format}}
-	err = r.read(ctx)
 	// A pooler would have to discard a server connection that was left in a transaction.
-	_ = r.exec(ctx, "ROLLBACK")
+	defer func() { _ = conn.Exec(ctx, "ROLLBACK").Close() }()
+	return read(ctx, conn, begin)
+}
+
+func read(ctx context.Context, conn *pgconn.PgConn, opening string) (*surface.Snapshot, error) {
+	r := &reader{conn: conn, snapshot: &surface.Snapshot{Format: surface.Format}}
+	err := r.read(ctx, opening)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -75,8 +80,8 @@ type reader struct {
 	relations map[string]int
 }
 
-func (r *reader) read(ctx context.Context) error {
-	if err := r.exec(ctx, fmt.Sprintf(begin, statementTimeout.Milliseconds(), lockTimeout.Milliseconds())); err != nil {
+func (r *reader) read(ctx context.Context, opening string) error {
+	if err := r.exec(ctx, opening+"; "+fmt.Sprintf(pin, statementTimeout.Milliseconds(), lockTimeout.Milliseconds())); err != nil {
 		return err
 	}
 	for _, step := range []func(context.Context) error{
