@@ -78,7 +78,7 @@ func (c *comparison) grants(s subject, clone, production secured) {
 		case production.owner:
 			owners := heldBy(clone.acl, clone.owner)
 			own, _ := beyond(had, owners)
-			had = append(own, owners...)
+			had = slices.Concat(own, owners)
 		case clone.owner:
 			had = nil
 		}

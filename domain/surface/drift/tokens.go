@@ -35,7 +35,8 @@ func scan(sql string) []string {
 
 func commentLength(sql string) int {
 	if strings.HasPrefix(sql, "--") {
-		return strings.IndexAny(sql+"\n", "\r\n")
+		end := strings.IndexAny(sql, "\r\n")
+		return pick(end < 0, len(sql), end)
 	}
 	if !strings.HasPrefix(sql, "/*") {
 		return 0

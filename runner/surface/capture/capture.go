@@ -32,7 +32,7 @@ const begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 // pin bounds the waits, and fixes everything that changes how definitions are printed.
 const pin = `SET LOCAL statement_timeout = %[1]d; SET LOCAL idle_in_transaction_session_timeout = %[1]d;
-SET LOCAL lock_timeout = %[2]d; SET LOCAL jit = off;
+SET LOCAL lock_timeout = %[2]d; SET LOCAL jit = off; SET LOCAL application_name = 'chassis capture';
 SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL client_encoding = 'UTF8';
 SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, MDY'; SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C';

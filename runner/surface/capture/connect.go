@@ -32,7 +32,6 @@ func connect(ctx context.Context, url string) (*pgconn.PgConn, error) {
 	}
 	// Applications' URLs carry parameters for their own drivers, which a server would refuse.
 	maps.DeleteFunc(config.RuntimeParams, func(name, _ string) bool { return name != "options" })
-	config.RuntimeParams["application_name"] = "chassis capture"
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
