@@ -47,12 +47,23 @@ type Build struct {
 	Format     string `json:"format"`
 	Migrations int    `json:"migrations"`
 	// Postgres is the clone's major version.
-	Postgres int           `json:"postgres"`
-	Supplied surface.Setup `json:"supplied"`
-	Notes    List[string]  `json:"notes"`
+	Postgres int          `json:"postgres"`
+	Supplied Supplied     `json:"supplied"`
+	Notes    List[string] `json:"notes"`
 	// Incomplete says what the clone lacks.
 	Incomplete List[string] `json:"incomplete"`
 	Failure    *Failure     `json:"failure,omitempty"`
+}
+
+// Supplied is a surface.Setup whose lists are always there.
+type Supplied struct {
+	Roles   List[string] `json:"roles"`
+	Objects List[string] `json:"objects"`
+}
+
+// SuppliedTo lists what a clone was given, as far as a result has room.
+func SuppliedTo(clone *surface.Snapshot) Supplied {
+	return Supplied{first(clone.Setup.Roles), first(clone.Setup.Objects)}
 }
 
 // Failure is why the migrations did not run to their end. File is empty when no one line is at fault.

@@ -198,7 +198,7 @@ func (c *Clone) finish(ctx context.Context, source Source) error {
 	if source.Migrate != "" && snapshot.Digest() == c.afterSetup.Digest() {
 		return &migrate.Error{Message: "clone.migrate succeeded and changed nothing in the clone. It must migrate the database in DATABASE_URL."}
 	}
-	c.Snapshot, c.Report.Supplied = snapshot, c.mark(snapshot).Setup
+	c.Snapshot, c.Report.Supplied = snapshot, finding.SuppliedTo(c.mark(snapshot))
 	return nil
 }
 
