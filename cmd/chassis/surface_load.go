@@ -81,7 +81,7 @@ func configuredRoot(start string) (string, error) {
 	}
 	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		// In a folder that all may write, such as /tmp, anyone could have left a configuration.
-		if info, err := os.Stat(dir); dir != start && (err != nil || info.Mode()&0o002 != 0) {
+		if dir != start && openToAll(dir) {
 			break
 		}
 		for _, mark := range []string{config.Path, ".git"} {
@@ -91,6 +91,11 @@ func configuredRoot(start string) (string, error) {
 		}
 	}
 	return start, nil
+}
+
+func openToAll(dir string) bool {
+	info, err := os.Stat(dir)
+	return err != nil || info.Mode()&0o002 != 0
 }
 
 // nearby shortens a full path to one from the working folder.

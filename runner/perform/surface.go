@@ -131,7 +131,8 @@ func (a *surfaceAction) capture(ctx context.Context) (any, error) {
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return finding.Capture{Head: finding.Head{Outcome: finding.Unavailable}, Reason: string(a.redactor().Redact([]byte(err.Error())))}, nil
+		reason := string(a.redactor().Redact([]byte(err.Error())))
+		return finding.Capture{Head: finding.Head{Outcome: finding.Unavailable}, Reason: reason}, nil //nolint:nilerr // it is an outcome
 	}
 	a.surfaces.Production, err = a.keep(ctx, finding.SnapshotEvidence, snapshot.Encode())
 	return finding.Capture{Head: finding.Head{Outcome: finding.Captured, Surfaces: a.surfaces}, Postgres: snapshot.Major()}, err

@@ -96,6 +96,14 @@ func TestConventions(t *testing.T) {
 	}
 }
 
+func TestGivenFormatDecides(t *testing.T) {
+	for format, want := range map[string]string{"sql": "a b", "supabase": "b a"} {
+		if set, err := (files{"2_a.sql": "a", "10_b.sql": "b"}).read("m", format); err != nil || outline(set) != want {
+			t.Errorf("%s: got %q, %v", format, outline(set), err)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for want, given := range map[string]files{
 		"no folder of migrations at db":      {},
