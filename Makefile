@@ -10,7 +10,9 @@ demo: build
 
 test:
 	@scripts/need.sh git postgres sandbox chromium pgbouncer newer-postgres
-	go test -timeout 30m ./...
+	@# Where need.sh has said that a second PostgreSQL cannot be had, the tests on it are skipped. CI stops there instead.
+	@[ -x .cache/postgres-newer/bin/postgres ] || export CHASSIS_TEST_NEWER_POSTGRES_BIN="$${CHASSIS_TEST_NEWER_POSTGRES_BIN:-none}"; \
+		set -x; go test -timeout 30m ./...
 
 # The real agent CLIs against a scripted model server, in a network with only loopback.
 test-agents:
@@ -33,5 +35,5 @@ check-generated:
 	scripts/check-generated.sh
 
 bench:
-	@scripts/need.sh git postgres sandbox
+	@scripts/need.sh git postgres sandbox newer-postgres
 	go test -p 1 -run '^$$' -bench . -timeout 60m ./...

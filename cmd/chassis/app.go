@@ -10,10 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
+	"strings"
 
 	"chassis/domain"
 	"chassis/runner"
+	"chassis/runner/surface/production"
 	"chassis/storage"
 	"chassis/storage/cluster"
 )
@@ -99,16 +100,15 @@ func (a *app) open(ctx context.Context) error {
 
 const maxParallel = 1024
 
-// socketsToHide names the database's socket, or its whole folder when that is
-// another account's private one: root can reach into it, and a sandbox cannot.
+// socketsToHide names the sockets of Chassis's database and of production, which may trust any local user.
 func socketsToHide(address string) []string {
-	return converted(storage.Sockets(address), func(socket string) string {
-		info, err := os.Stat(filepath.Dir(socket))
-		if err == nil && info.Mode()&0o001 == 0 && int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
-			return filepath.Dir(socket)
+	sockets := storage.Sockets(address)
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "CHASSIS_PRODUCTION_URL") && production.URL(value) != "" {
+			sockets = append(sockets, storage.Sockets(value)...)
 		}
-		return socket
-	})
+	}
+	return sockets
 }
 
 // tokenUser is whoever CHASSIS_TOKEN belongs to, if they have the role.

@@ -16,13 +16,14 @@ func (a *app) root() *cobra.Command {
 		Long: `Chassis decides each step of a procedure from evidence. Agents only carry out tasks.
 
 Environment:
-  CHASSIS_HOME          the data folder
-  CHASSIS_DATABASE_URL  an outside Postgres, in place of the embedded one
-  CHASSIS_LISTEN        the address that the dashboard listens on
-  CHASSIS_PUBLIC_URL    the address used in links
-  CHASSIS_TOKEN         a user's token
-  CHASSIS_SANDBOX       bubblewrap, landlock, or none to run unconfined
-  CHASSIS_PARALLEL      how many commands and dispatches run at once on this machine`,
+  CHASSIS_HOME            the data folder
+  CHASSIS_DATABASE_URL    an outside Postgres, in place of the embedded one
+  CHASSIS_LISTEN          the address that the dashboard listens on
+  CHASSIS_PUBLIC_URL      the address used in links
+  CHASSIS_TOKEN           a user's token
+  CHASSIS_SANDBOX         bubblewrap, landlock, or none to run unconfined
+  CHASSIS_PARALLEL        how many commands and dispatches run at once on this machine
+  CHASSIS_PRODUCTION_URL  the production database that migrations are compared with`,
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.SetOut(a.stdout)
@@ -38,9 +39,10 @@ Environment:
 			root.AddCommand(cmd)
 		}
 	}
-	group("Get started", a.demoCommand(), a.validateCommand(), a.serveCommand())
+	group("Get started", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand(), a.serveCommand())
 	group("Run", a.runCommand(), a.resumeCommand(), a.pauseCommand(), a.cancelCommand(), a.answerCommand(), a.submitCommand(), a.switchCommand())
 	group("Look back", a.listCommand(), a.showCommand(), a.logCommand(), a.exportCommand(), a.verifyCommand())
+	group("Databases", a.surfaceCommand())
 	group("Administer", a.userCommand(), a.tokenCommand(), a.repoCommand())
 	return root
 }

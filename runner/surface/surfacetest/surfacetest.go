@@ -50,6 +50,9 @@ func EachVersion(t *testing.T, test func(t *testing.T, version Version)) {
 func NewerBin(t testing.TB) string {
 	t.Helper()
 	bin := os.Getenv(newerSetting)
+	if bin == "none" {
+		t.Skipf("%s says that this machine has no second version of PostgreSQL", newerSetting)
+	}
 	if bin == "" {
 		module, err := exec.Command("go", "env", "GOMOD").Output()
 		if err != nil {
