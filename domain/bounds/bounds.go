@@ -40,18 +40,6 @@ type Violation struct {
 	Rule Rule   `json:"rule"`
 }
 
-// String says what is wrong, on one line that is safe to show.
-func (v Violation) String() string {
-	return domain.OneLine(domain.Clip(v.Path, 300)) + " " + map[Rule]string{
-		Outside:        "is outside the paths that may be written.",
-		Protected:      "is protected, and the authority does not name it.",
-		Symlink:        "is a symbolic link that reaches beyond the paths that may be written.",
-		Submodule:      "is a submodule, and the authority does not name it.",
-		UnreadableName: "has a name that is not UTF-8.",
-		GitFolder:      "lies in a .git folder.",
-	}[v.Rule]
-}
-
 // Check returns one violation for each change that is not allowed, in the order given.
 func (b Bounds) Check(changes []domain.Change) []Violation {
 	var violations []Violation
@@ -65,6 +53,9 @@ func (b Bounds) Check(changes []domain.Change) []Violation {
 
 // Allows reports whether a plain file at the path may change, even if the baseline holds it.
 func (b Bounds) Allows(path string) bool { return b.pathOffence(path, true) == "" }
+
+// AllowsSubmodule reports whether a submodule at the path may change.
+func (b Bounds) AllowsSubmodule(path string) bool { return b.Allows(path) && b.spells(path) }
 
 // Protects reports whether the path, if the baseline holds it, is protected and not yet opened by Write.
 func (b Bounds) Protects(path string) bool { return b.closed(path, true) }

@@ -86,7 +86,7 @@ func (e *Env) Compile(source string, scope Scope, want Type) (*Expr, error) {
 	if err != nil {
 		return nil, invalid("The expression cannot be used: %s.", short(err.Error())).Then("Write it another way.")
 	}
-	return &Expr{source: source, uses: walk.uses.With(Uses{}), program: program, numbers: e.numbers}, nil
+	return &Expr{source: source, uses: walk.uses.With(partsRead(checked.NativeRep())), program: program, numbers: e.numbers}, nil
 }
 
 func invalid(format string, args ...any) *domain.Refusal {

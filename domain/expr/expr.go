@@ -20,6 +20,8 @@ import (
 type Vars struct {
 	Inputs, Config, Result, Artifacts, Stages, Run map[string]any
 	Item                                           any
+	// Err says why the values could not be gathered. Evaluation then fails with it.
+	Err error
 }
 
 // Uses says which variables an expression reads.
@@ -30,6 +32,8 @@ type Uses struct {
 	Artifacts []string
 	// AllArtifacts says that artifacts is read other than by a constant name.
 	AllArtifacts bool
+	// OfStages and OfItems say what is read of those stages, and of their items.
+	OfStages, OfItems Parts
 }
 
 // With returns what either reads.
@@ -38,6 +42,7 @@ func (u Uses) With(other Uses) Uses {
 		Inputs: u.Inputs || other.Inputs, Config: u.Config || other.Config, Result: u.Result || other.Result,
 		Item: u.Item || other.Item, Run: u.Run || other.Run, AllArtifacts: u.AllArtifacts || other.AllArtifacts,
 		Stages: union(u.Stages, other.Stages), Artifacts: union(u.Artifacts, other.Artifacts),
+		OfStages: u.OfStages | other.OfStages, OfItems: u.OfItems | other.OfItems,
 	}
 }
 
@@ -90,6 +95,9 @@ func (e *Expr) Bool(vars Vars) (bool, error) {
 }
 
 func (e *Expr) eval(vars Vars) (ref.Val, error) {
+	if vars.Err != nil {
+		return nil, vars.Err
+	}
 	if e.uses.Inputs && len(e.numbers) > 0 {
 		vars.Inputs = maps.Clone(vars.Inputs)
 		for _, name := range e.numbers {

@@ -136,6 +136,29 @@ func TestUses(t *testing.T) {
 	}
 }
 
+func TestPartsRead(t *testing.T) {
+	for source, want := range map[string][2]Parts{
+		`stages.each.outcome + stages.each.done[0]`:                                 {},
+		`size(stages.each.items) > 0 && "x" in stages.each.items`:                   {},
+		`stages.each.items.all(k, stages.each.items[k].outcome == "done")`:          {},
+		`stages.each.items.all(k, v, v.stages.inner.outcome == "done")`:             {},
+		`stages.each.items.all(k, v, has(v.result.n))`:                              {0, ResultPart},
+		`stages.?repair.artifacts.orValue({}) == stages.each.items.x.result`:        {ArtifactsPart, ResultPart},
+		`stages.each.items[?item].changed.orValue([])`:                              {0, ChangedPart},
+		`[stages.each.items["x"].item, stages.each.items.x.stages.inner.artifacts]`: {0, ItemPart | ArtifactsPart},
+		`stages.each.items.x.stages.inner.items.y.outcome`:                          {0, allParts},
+		`stages.each.items.x.stages[item]`:                                          {0, allParts},
+		`stages.each.items`:                                                         {0, allParts},
+		`dyn(stages.each.items).x.result`:                                           {0, allParts},
+		`stages.each.items.map(k, stages.each.items[k])`:                            {0, allParts},
+		`[stages.each, 1][0].items.x.result`:                                        {allParts, allParts},
+	} {
+		if uses := compile(t, source).Uses(); [2]Parts{uses.OfStages, uses.OfItems} != want {
+			t.Errorf("%s reads %04b and %04b, want %04b", source, uses.OfStages, uses.OfItems, want)
+		}
+	}
+}
+
 func TestValue(t *testing.T) {
 	value := NewValue(map[string]any{"a": []any{int64(1), compile(t, "inputs.hint")}})
 	got, err := value.Eval(testVars())

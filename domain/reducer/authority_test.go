@@ -58,6 +58,21 @@ func TestAProtectedPathOpensOnlyWhenNamed(t *testing.T) {
 	w.wantEnd("ok")
 }
 
+func TestASubmoduleUnderAWidePatternCanBeAskedFor(t *testing.T) {
+	const change = "src/lib=submodule"
+	for _, replies := range [][]reply{{says("done").writing(change), asksFor("src/lib")}, {asksFor("src/lib").writing(change)}} {
+		w := start(t, working)
+		for _, r := range replies {
+			w.finish("work", r)
+		}
+		w.answer(state.Approve)
+		w.finish("work", asksFor("src/lib").writing(change))
+		w.wantCause(runlog.ResultRefused, runlog.ScopeAlreadyHeld)
+		w.finish("work", says("done").writing(change))
+		w.wantEnd("ok")
+	}
+}
+
 func TestAgentWriteOnlyNarrows(t *testing.T) {
 	w := start(t, `
 authority: {write: [src/**]}

@@ -16,6 +16,8 @@ type claim struct {
 	Fingerprint domain.Digest `json:"fingerprint"`
 	// Asks holds the paths of needs_scope, or the options of needs_decision.
 	Asks []string `json:"asks,omitempty"`
+	// Submodules holds those of the paths at which the work changed a submodule.
+	Submodules []string `json:"submodules,omitempty"`
 }
 
 // judgeDispatch accepts a worker's result only if the evidence agrees with it.
@@ -23,7 +25,7 @@ func (t *step) judgeDispatch(v *state.Visit, w *state.Work, report *runlog.Repor
 	c, invalid := verdict(t, "result", func() (claim, []runlog.Reason) { return t.readClaim(v, w, report) })
 	v.Effort.Last = c.Fingerprint
 	if invalid == nil && c.Outcome == profile.NeedsScope {
-		t.requestScope(v, w, report, c.Asks)
+		t.requestScope(v, w, report, c)
 		return
 	}
 	if invalid == nil && c.Outcome == profile.NeedsDecision {
@@ -65,6 +67,11 @@ func (t *step) readClaim(v *state.Visit, w *state.Work, report *runlog.Report) (
 	case reasons != nil:
 	case outcome == profile.NeedsScope:
 		c.Asks, reasons = readScopeRequest(result)
+		for _, change := range t.changes(report.Changes) {
+			if (change.Mode == domain.ModeSubmodule || change.OldMode == domain.ModeSubmodule) && slices.Contains(c.Asks, change.Path) {
+				c.Submodules = append(c.Submodules, change.Path)
+			}
+		}
 	case outcome == profile.NeedsDecision:
 		c.Asks, reasons = readDecisionRequest(result)
 	default:

@@ -38,6 +38,9 @@ func (r repo) write(parent domain.Commit, writes []string) (domain.Commit, []dom
 		}
 		files[path] = content
 		changes = append(changes, domain.Change{Path: path, Kind: domain.Modified, Mode: "100644", InBaseline: true})
+		if content == "submodule" {
+			changes[len(changes)-1].Mode = domain.ModeSubmodule
+		}
 	}
 	return r.add(files, parent), changes
 }

@@ -1,6 +1,7 @@
 package reducer_test
 
 import (
+	"strings"
 	"testing"
 
 	"chassis/domain/runlog"
@@ -48,6 +49,20 @@ func TestExpressionsSeeEachItemsResult(t *testing.T) {
 	w.finish("work[x]", returns(`{"outcome":"done","n":1}`))
 	w.finish("work[y]", returns(`{"outcome":"done","n":2}`))
 	w.wantEnd("ok")
+}
+
+func TestAnExpressionLoadsOnlyWhatItReadsAndNotTooMuch(t *testing.T) {
+	// Each artifact counts as 16 MB when parsed.
+	heavy := `"` + strings.Repeat("{", 100_000) + `"`
+	for check, terminal := range map[string]string{`outcome == "done"`: "ok", `artifacts.report != ""`: "elevated"} {
+		w := start(t, strings.Replace(listing("in: [a, b, c, d]", "sum",
+			`  - {id: sum, require: ['stages.work.items.all(k, stages.work.items[k].`+check+`)'], next: {passed: ok, failed: bad}}`),
+			"retries: 1", "artifacts: {report: report.json}", 1))
+		for _, key := range []string{"a", "b", "c", "d"} {
+			w.finish("work["+key+"]", says("done").leaving(heavy))
+		}
+		w.wantEnd(terminal)
+	}
 }
 
 const combining = `

@@ -39,7 +39,7 @@ func hasText(result map[string]any, key string) bool {
 }
 
 // requestScope puts a worker's request to a person, unless a rule already answers it.
-func (t *step) requestScope(v *state.Visit, w *state.Work, report *runlog.Report, asked []string) {
+func (t *step) requestScope(v *state.Visit, w *state.Work, report *runlog.Report, c claim) {
 	if !t.s.Authority.Fixed && !t.authorityKnown() {
 		t.refuse(v, w, profile.ResultInvalid, because(runlog.ScopeInvalid, "", "this role only reads, and the run's bounds are not set yet"))
 		return
@@ -48,11 +48,17 @@ func (t *step) requestScope(v *state.Visit, w *state.Work, report *runlog.Report
 		t.giveUp(v, profile.Error, reasons)
 		return
 	}
-	paths := slices.DeleteFunc(slices.Clone(asked), func(p string) bool { return t.granted(v, w, p) })
+	asked, submodules := c.Asks, union(c.Submodules, refusedSubmodules(v.Effort)...)
+	beyond := func(b bounds.Bounds) []string {
+		return slices.DeleteFunc(slices.Clone(asked), func(p string) bool {
+			return b.Covers(p) && (!slices.Contains(submodules, p) || b.AllowsSubmodule(p))
+		})
+	}
+	paths := beyond(t.nextBounds(v, w))
 	var reasons []runlog.Reason
 	denied := t.denied(paths)
 	switch {
-	case len(paths) == 0 && slices.ContainsFunc(asked, func(p string) bool { return !w.Bounds.Covers(p) }) && writes(w):
+	case len(paths) == 0 && len(beyond(w.Bounds)) > 0 && writes(w):
 		// Another item's question opened the paths while this worker ran.
 		v.Phase, v.Effort.Refused = state.Ready, nil
 		return
@@ -80,11 +86,24 @@ func (t *step) requestScope(v *state.Visit, w *state.Work, report *runlog.Report
 
 func writes(w *state.Work) bool { return slices.Contains(w.Tools, profile.ToolWrite) }
 
-// granted reports whether the visit's next dispatch could write all that a pattern names.
-func (t *step) granted(v *state.Visit, w *state.Work, pattern string) bool {
+// nextBounds is what the visit's next dispatch could write.
+func (t *step) nextBounds(v *state.Visit, w *state.Work) bounds.Bounds {
 	b := t.s.Authority.Bounds()
 	b.Narrowed, b.Narrow = w.Bounds.Narrowed, union(w.Bounds.Narrow, t.s.Tracks[v.Track].Granted[v.Stage]...)
-	return b.Covers(pattern)
+	return b
+}
+
+// refusedSubmodules lists the paths of which the worker was told that a submodule there must be named.
+func refusedSubmodules(effort state.Effort) []string {
+	var paths []string
+	for _, feedback := range effort.Feedback {
+		for _, reason := range feedback.Reasons {
+			if reason.Cause == runlog.OutOfBounds && reason.Detail == string(bounds.Submodule) {
+				paths = append(paths, reason.Subject)
+			}
+		}
+	}
+	return paths
 }
 
 // denied returns a denied pattern that one of the paths repeats, narrows or widens.
