@@ -132,6 +132,7 @@ func BenchmarkFloodMemory(b *testing.B) {
 		workers    int
 	}{
 		{"output", lines + "200000000", 1},
+		{"short_lines", `yes | head -c 200000000`, 1},
 		{"one_line", `head -c 200000000 /dev/zero | tr '\0' x`, 1},
 		{"twenty_outputs", lines + `10000000; note came; await came 20`, 20},
 		{"artifacts", random, 1},

@@ -9,6 +9,7 @@ import (
 
 	"chassis/domain/transcript"
 	"chassis/runner/process"
+	"chassis/runner/provider"
 )
 
 const (
@@ -53,7 +54,7 @@ func (j *job) record(ctx context.Context) *recorder {
 	redactor := j.redactor()
 	lines := redactor.Writer(sink{r})
 	// Output is redacted before it is cut into lines too, or a secret that spans lines would get through.
-	asLines := transcript.NewWriter(lines).Output()
+	asLines := provider.Output(transcript.NewWriter(lines))
 	output := redactor.Writer(asLines)
 	r.Writer, r.output, r.closers = lines, &serial{to: output}, []io.Closer{output, asLines, lines}
 

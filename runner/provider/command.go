@@ -30,9 +30,13 @@ const (
 // command is a provider whose worker is a shell command.
 type command struct{ config config.Provider }
 
-// Access hides no login, since the command may wrap any CLI.
+// Access hides no login, since the command may wrap any CLI. So all their tokens are among its secrets.
 func (c command) Access(environ []string) Access {
-	return Access{Env: slices.Clone(c.config.Env), Secrets: secrets(environ, c.config.Env)}
+	access := Access{Env: slices.Clone(c.config.Env), Secrets: secrets(environ, c.config.Env)}
+	for _, cli := range clis() {
+		access.Secrets = append(access.Secrets, loginTokens(userDocument(cli.userLogin(environ)))...)
+	}
+	return access
 }
 
 // Check has the shell parse the command, and runs none of it.
@@ -56,7 +60,7 @@ func (c command) Dispatch(ctx context.Context, r Request) Response {
 	defer out.Close()
 
 	log := transcript.NewWriter(r.Transcript)
-	stdout, stderr := log.Output(), log.Output()
+	stdout, stderr := Output(log), Output(log)
 	exit := r.Launch(ctx, process.Spec{
 		Args:  []string{"sh", "-c", c.config.Command},
 		Dir:   r.Checkout,

@@ -1,10 +1,10 @@
 package provider
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"sync"
 	"time"
 
 	"chassis/domain"
@@ -14,7 +14,9 @@ import (
 
 const (
 	// maxEvent bounds one line of a CLI's stream, and a message put together from several.
-	maxEvent = 4 << 20
+	maxEvent = 2 << 20
+	// maxEventValues bounds the values in one, because parsed, each takes many times its bytes.
+	maxEventValues = 20_000
 	// maxOpenCalls bounds the tool calls whose names are remembered until they return.
 	maxOpenCalls = 256
 )
@@ -69,11 +71,39 @@ func (r *report) take(p parser, line []byte, cut bool) {
 	switch {
 	case cut:
 		r.notice("An event of more than %d MB was left out.", maxEvent>>20)
-	case bytes.HasPrefix(line, []byte("{")) && json.Valid(line):
+	case len(line) == 0:
+	case line[0] != '{' || !json.Valid(line):
+		r.log.Add(transcript.Line{Kind: transcript.Output, Text: string(line[:min(len(line), transcript.MaxText+1)])})
+	case crowded(line):
+		r.notice("An event of more than %d values was left out.", maxEventValues)
+	default:
+		if len(line) > largeEvent {
+			parsingLarge.Lock()
+			defer parsingLarge.Unlock()
+		}
 		p.event(line)
-	case len(line) > 0:
-		r.log.Add(transcript.Line{Kind: transcript.Output, Text: string(line)})
 	}
+}
+
+// Large events take turns, so that memory for their copies does not grow with the number of dispatches.
+const largeEvent = 128 << 10
+
+var parsingLarge sync.Mutex
+
+// crowded reports whether a line of JSON has too many values to be parsed.
+func crowded(line []byte) bool {
+	commas, quoted := 0, false
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == ',' && !quoted:
+			commas++
+		}
+	}
+	return commas >= maxEventValues
 }
 
 func (r *report) identify(id string) {

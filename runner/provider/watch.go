@@ -48,7 +48,11 @@ func newWatch(c *cli, j job, folder *os.Root, log *transcript.Writer) *watch {
 	w := &watch{cli: c, cap: j.Cap, launch: j.Launch, folder: folder}
 	w.report = &report{log: log, before: j.Resume.Total, total: j.Resume.Total}
 	w.parser = c.parser(w.report)
-	w.journal = transcript.SplitLines(maxEvent, func(line []byte, _ bool) { w.parser.record(line) })
+	w.journal = transcript.SplitLines(maxEvent, func(line []byte, _ bool) {
+		if !crowded(line) {
+			w.parser.record(line)
+		}
+	})
 	return w
 }
 
@@ -57,7 +61,7 @@ func (w *watch) run(ctx context.Context, spec process.Spec) *domain.Failure {
 	defer stop()
 	w.stop = stop
 	stdout := transcript.SplitLines(maxEvent, w.take)
-	stderr := w.report.log.Output()
+	stderr := Output(w.report.log)
 	spec.Stdout, spec.Stderr = stdout, stderr
 
 	exited := make(chan process.Exit, 1)

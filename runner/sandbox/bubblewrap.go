@@ -14,9 +14,15 @@ import (
 	"chassis/runner/process"
 )
 
-const tmp = "/tmp"
+const (
+	tmp       = "/tmp"
+	maxScript = 64 << 10
+)
 
-var tmpEntry = regexp.MustCompile(`/tmp/[^/\s:;,'"]+`)
+var (
+	tmpEntry = regexp.MustCompile(`/tmp/[^/\s:;,'"]+`)
+	tmpPath  = regexp.MustCompile(`/tmp/[^\s:;,'"]+`)
+)
 
 type bubblewrap struct {
 	program string
@@ -78,7 +84,7 @@ func tmpEntriesInUse(l layout, spec process.Spec) []string {
 			entries = append(entries, filepath.Join(tmp, name))
 		}
 	}
-	for _, text := range slices.Concat(spec.Args, spec.Env) {
+	for _, text := range slices.Concat(spec.Args, spec.Env, scriptsInTmp(l, spec)) {
 		entries = append(entries, tmpEntry.FindAllString(text, 16)...)
 	}
 	slices.Sort(entries)
@@ -99,6 +105,24 @@ func hideClosedFolders(l layout) {
 			}
 		}
 	}
+}
+
+// scriptsInTmp returns the text of the small files in /tmp that the command
+// names. Such a script often waits for a file in another temporary folder.
+func scriptsInTmp(l layout, spec process.Spec) []string {
+	if len(spec.Args) == 0 {
+		return nil
+	}
+	program, _ := process.LookPath(spec.Args[0], spec.Env) // a missing one is reported at the start
+	var scripts []string
+	for _, path := range tmpPath.FindAllString(program+" "+strings.Join(spec.Args, " "), 16) {
+		path = physical(path)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxScript && l.at(path) == readable {
+			text, _ := os.ReadFile(path) // what cannot be read cannot be run as a script
+			scripts = append(scripts, string(text))
+		}
+	}
+	return scripts
 }
 
 func mounts(l layout) []string {

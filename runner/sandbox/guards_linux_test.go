@@ -206,6 +206,31 @@ func TestGuardTmp(t *testing.T) {
 	}
 }
 
+// planter makes a file once the command has printed something.
+type planter string
+
+func (p planter) Write(text []byte) (int, error) {
+	return len(text), os.WriteFile(string(p), nil, 0o600)
+}
+
+func TestGuardAScriptInTmpSeesTheFoldersThatItMentions(t *testing.T) {
+	for _, setting := range mechanisms {
+		var folders [2]string
+		for i := range folders {
+			folder, err := os.MkdirTemp("/tmp", "apart")
+			must(t, err)
+			t.Cleanup(func() { os.RemoveAll(folder) })
+			folders[i] = folder
+		}
+		script, marker := folders[0]+"/wait.sh", folders[1]+"/go"
+		must(t, os.WriteFile(script, fmt.Appendf(nil, "until [ -e %s ]; do echo; sleep 0.02; done; ! touch %[1]s.lost", marker), 0o600))
+		spec := process.Spec{Args: []string{"sh", "-c", "sh " + script}, Dir: "/", Stdout: planter(marker), Timeout: time.Minute}
+		if exit := detect(t, setting).Launcher(sandbox.Policy{})(t.Context(), spec); !exit.OK() {
+			t.Errorf("under %s, the script %v", setting, exit)
+		}
+	}
+}
+
 func TestGuardEndings(t *testing.T) {
 	root, policy := world(t)
 	for _, setting := range mechanisms {
