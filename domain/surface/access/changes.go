@@ -20,6 +20,8 @@ const (
 	Narrows Direction = "narrows"
 )
 
+func (d Direction) rank() int { return slices.Index([]Direction{Widens, Alters, Narrows}, d) }
+
 // Superuser is the privilege of a change that is about everything. Its object is the database.
 const Superuser surface.Privilege = "SUPERUSER"
 
@@ -40,6 +42,8 @@ type Change struct {
 	// How and Through belong to the way that was gained or, if the change narrows, lost.
 	How     How      `json:"how"`
 	Through []string `json:"through,omitempty"`
+	// Extent is empty for access that is new or gone. Otherwise it is "the grant option", or words such as "more rows".
+	Extent string `json:"extent,omitempty"`
 	// OneSided says that only one of the surfaces has the object.
 	OneSided bool `json:"one_sided,omitempty"`
 	// Ability is what was gained or lost, to follow "ROLE can": "read more rows of desk.people".

@@ -28,6 +28,8 @@ func TestChanges(t *testing.T) {
 	base := shop.with(t, "")
 	for _, tc := range []struct{ sql, role, want string }{
 		{"GRANT SELECT (pin) ON shop.staff TO clerk", "", "clerk can now read shop.staff.pin.|gateway can now read shop.staff.pin after SET ROLE clerk.|manager can now read shop.staff.pin."},
+		{"GRANT SELECT (pin) ON shop.staff TO clerk; ALTER TABLE shop.staff DISABLE ROW LEVEL SECURITY", "clerk",
+			"clerk can now read shop.staff.pin.|clerk can now read every row of the columns id and name of shop.staff."},
 		{"GRANT SELECT ON vault.keys TO visitor", "", ""},
 		{"GRANT SELECT ON shop.staff TO visitor", "", ""},
 		{"GRANT SELECT ON shop.orders TO manager; ALTER TABLE shop.orders ADD note text", "", ""},

@@ -23,79 +23,98 @@ func (c comparison) compare(p pair, privilege surface.Privilege) []Change {
 	if len(ways[0])+len(ways[1]) == 0 {
 		return nil
 	}
-	sharedParents := oneSided || sameParents(p.sides[0], p.sides[1])
-	gained, lost := gainOf(ways[0], ways[1], sharedParents), gainOf(ways[1], ways[0], sharedParents)
-	change := func(g *gain, direction Direction) Change {
-		out := Change{
-			Role: c.role, Privilege: privilege, Kind: t.kind, Schema: t.schema, Object: t.name, Direction: direction, Columns: g.columns,
-			First: reachOf(ways[0]), Second: reachOf(ways[1]), How: g.way.how, OneSided: oneSided, Ability: g.ability(direction),
+	d := difference{ways: ways, news: ways}
+	if oneSided || sameParents(p.sides[0], p.sides[1]) {
+		for i := range ways {
+			d.news[i] = slices.DeleteFunc(slices.Clone(ways[i]), func(w way) bool {
+				return len(w.through) > 0 && w.through[len(w.through)-1].kind == surface.KindTable
+			})
 		}
-		for _, door := range g.way.through {
-			out.Through = append(out.Through, door.name)
-		}
-		return out
 	}
 	var changes []Change
-	unsure := gained != nil && lost != nil && gained.sort == moreRows && lost.sort == moreRows && gained.way.rows != always && lost.way.rows != always &&
-		!gained.columns.and(lost.columns).none() && gained.way.how.direct() == lost.way.how.direct()
-	if unsure {
-		return []Change{change(gained, Alters)}
-	}
-	if gained != nil {
-		changes = append(changes, change(gained, Widens))
-	}
-	// A direct way that takes the place of an indirect one is no loss.
-	if lost != nil && (gained == nil || gained.sort != firstAccess || lost.way.how.direct() || !gained.columns.covers(lost.columns)) {
-		changes = append(changes, change(lost, Narrows))
+	for _, g := range d.gains(p) {
+		change := Change{
+			Role: c.role, Privilege: privilege, Kind: t.kind, Schema: t.schema, Object: t.name, Direction: g.direction, Columns: g.columns,
+			First: reachOf(ways[0]), Second: reachOf(ways[1]), How: g.way.how, OneSided: oneSided, Ability: g.ability(), Extent: g.extent(),
+		}
+		for _, door := range g.way.through {
+			change.Through = append(change.Through, door.name)
+		}
+		changes = append(changes, change)
 	}
 	return changes
 }
 
 type gainSort int
 
-// The sorts of gain, from the least.
 const (
 	grantOption gainSort = iota
 	moreRows
 	firstAccess
 )
 
-// gain is the greatest thing that some ways give and others do not.
+// gain is something that the ways on one surface give and those on the other do not.
 type gain struct {
-	sort    gainSort
-	way     way
-	columns columns
+	direction Direction
+	sort      gainSort
+	way       way
+	columns   columns
 }
 
-// gainOf returns nil when the old ways give all that the new ones do.
-func gainOf(old, now []way, sharedParents bool) *gain {
-	if sharedParents {
-		now = slices.DeleteFunc(slices.Clone(now), func(w way) bool {
-			return len(w.through) > 0 && w.through[len(w.through)-1].kind == surface.KindTable
-		})
+// difference is the ways to one use on both surfaces. News are those that may count as a gain.
+type difference struct{ ways, news [2][]way }
+
+// gains compares column by column, and gathers the columns that fare alike.
+func (d difference) gains(p pair) []*gain {
+	if !slices.ContainsFunc(slices.Concat(d.ways[0], d.ways[1]), func(w way) bool { return w.columns != nil }) {
+		return d.on("")
 	}
-	if len(now) == 0 {
-		return nil
-	}
-	if !slices.ContainsFunc(slices.Concat(old, now), func(w way) bool { return w.columns != nil }) {
-		return gainOn(old, now, "")
-	}
-	var best *gain
-	t, sorts := now[0].target, map[string]gainSort{}
-	for _, column := range t.relation.Columns {
-		if g := gainOn(old, now, column.Name); g != nil {
-			if sorts[column.Name] = g.sort; best == nil || g.sort > best.sort {
-				best = g
-			}
+	var names []string
+	for _, t := range p.sides {
+		for i := 0; t != nil && i < len(t.relation.Columns); i++ {
+			names = append(names, t.relation.Columns[i].Name)
 		}
 	}
-	if best != nil {
-		best.columns = columnsWhere(t, func(c *surface.Column) bool {
-			sort, gained := sorts[c.Name]
-			return gained && sort >= min(best.sort, moreRows)
-		})
+	slices.Sort(names)
+	names = slices.Compact(names)
+	var all []*gain
+	for _, name := range names {
+		for _, g := range d.on(name) {
+			i := slices.IndexFunc(all, func(other *gain) bool {
+				return other.direction == g.direction && other.extent() == g.extent() && other.way.route() == g.way.route()
+			})
+			if i < 0 {
+				i, all = len(all), append(all, g)
+			}
+			all[i].columns = append(all[i].columns, name)
+		}
 	}
-	return best
+	for _, g := range all {
+		if len(g.columns) == len(names) {
+			g.columns = nil
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *gain) int { return cmp.Or(a.direction.rank()-b.direction.rank(), int(b.sort-a.sort)) })
+	return all
+}
+
+// on returns what is gained and what is lost of one column.
+func (d difference) on(column string) []*gain {
+	gained, lost := gainOn(d.ways[0], d.news[1], column), gainOn(d.ways[1], d.news[0], column)
+	var both []*gain
+	if gained != nil {
+		gained.direction, both = Widens, append(both, gained)
+	}
+	switch {
+	case lost == nil:
+	case gained != nil && gained.sort == firstAccess && !lost.way.how.direct():
+		// A direct way that takes the place of an indirect one is no loss.
+	case gained != nil && gained.sort == moreRows && lost.sort == moreRows:
+		gained.direction = Alters
+	default:
+		lost.direction, both = Narrows, append(both, lost)
+	}
+	return both
 }
 
 // gainOn compares the ways to one column.
@@ -124,7 +143,19 @@ func gainOn(old, now []way, column string) *gain {
 	return option
 }
 
-func (g *gain) ability(direction Direction) string {
+func (g *gain) extent() string {
+	switch {
+	case g.sort == grantOption:
+		return "the grant option"
+	case g.sort == firstAccess || !g.way.target.hasRows():
+		return ""
+	case g.way.rows == always:
+		return "every row"
+	}
+	return map[Direction]string{Widens: "more rows", Alters: "other rows", Narrows: "some rows"}[g.direction]
+}
+
+func (g *gain) ability() string {
 	w := g.way
 	what := called(w.target)
 	switch {
@@ -133,16 +164,12 @@ func (g *gain) ability(direction Direction) string {
 	case g.columns != nil:
 		what = g.columns.String() + " of " + what
 	}
-	verb := verbs[w.privilege]
+	verb, rows := verbs[w.privilege], g.extent()
 	if g.sort == grantOption {
 		return "let others " + verb + " " + what + w.route()
 	}
-	if g.sort == firstAccess || !w.target.hasRows() {
+	if rows == "" {
 		return verb + " " + what + w.route()
-	}
-	rows := map[Direction]string{Widens: "more rows", Alters: "other rows", Narrows: "some rows"}[direction]
-	if w.rows == always {
-		rows = "every row"
 	}
 	switch w.privilege {
 	case surface.Insert:

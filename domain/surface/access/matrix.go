@@ -73,7 +73,7 @@ func Tabulate(changes iter.Seq[Change], limit int) Grid {
 func (c Cell) rank() int {
 	rank := 2
 	for _, change := range c.Changes {
-		rank = min(rank, slices.Index([]Direction{Widens, Alters, Narrows}, change.Direction))
+		rank = min(rank, change.Direction.rank())
 	}
 	return rank
 }
