@@ -10,6 +10,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
+	"chassis/domain/surface/finding"
 )
 
 // Words is what a worker or the operator wrote in a result. Nothing vouches for it.
@@ -27,6 +28,9 @@ type ForkPage struct {
 	Reach   map[string]Reach
 	Changes Excerpt
 	Recent  []runlog.Sealed
+	// Claims are the verdicts that the question cites, and ClaimsWork the work that gave them.
+	Claims     []finding.CheckedClaim
+	ClaimsWork int
 	// Refusal says why the reader's answer was not taken, and Note is what they had typed.
 	Refusal *domain.Refusal
 	Note    string

@@ -8,6 +8,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/profile"
 	"chassis/domain/runlog"
+	"chassis/domain/surface/finding"
 	"chassis/views/route"
 )
 
@@ -20,6 +21,8 @@ type Attempt struct {
 	Result    Excerpt
 	Artifacts []Excerpt
 	Changes   []domain.Change
+	// Claims are the verdicts in the result of an action that checked claims.
+	Claims []finding.CheckedClaim
 }
 
 // Attempts gathers some entries into attempts, newest first.

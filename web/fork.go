@@ -73,6 +73,7 @@ func (s *Server) answer(c echo.Context) error {
 // describeQuestion reads what stays the same for a question's whole life.
 func (s *Server) describeQuestion(ctx context.Context, run runner.Run, fork *state.Fork) *views.ForkPage {
 	page := &views.ForkPage{Worker: s.words(ctx, fork.Words), Changes: s.diffExcerpt(ctx, run, fork.Commit, fork.ID), Reach: map[string]views.Reach{}}
+	s.citedClaims(ctx, run, fork.Cites, page)
 	for _, choice := range fork.Choices {
 		if choice.Widens == nil || len(choice.Widens.Write) == 0 || fork.Status != state.Open {
 			continue

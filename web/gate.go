@@ -55,7 +55,7 @@ func (s *Server) attemptsAt(ctx context.Context, run runner.Run, stage string, l
 	all := slices.DeleteFunc(views.Attempts(entries), func(a views.Attempt) bool { return a.Started != nil && a.Started.WorkKind == runlog.Watch })
 	shown := all[:min(len(all), limit)]
 	for i := range shown {
-		s.readClaims(ctx, run.State.Run, &shown[i])
+		s.readClaims(ctx, run, &shown[i])
 		artifacts := shown[i].Report().Artifacts
 		for _, name := range slices.Sorted(maps.Keys(artifacts))[:min(len(artifacts), artifactsPerAttempt)] {
 			shown[i].Artifacts = append(shown[i].Artifacts, s.excerpt(ctx, run.State.Run, "the artifact "+name, artifacts[name], columnBytes))
@@ -65,7 +65,10 @@ func (s *Server) attemptsAt(ctx context.Context, run runner.Run, stage string, l
 }
 
 // readClaims adds what an attempt's report refers to.
-func (s *Server) readClaims(ctx context.Context, run string, a *views.Attempt) {
-	a.Result = s.excerpt(ctx, run, "result.json", a.Report().Result, columnBytes)
+func (s *Server) readClaims(ctx context.Context, run runner.Run, a *views.Attempt) {
+	a.Result = s.excerpt(ctx, run.State.Run, "result.json", a.Report().Result, columnBytes)
+	if a.SurfaceAction(views.SurfaceActions(run.Profile)) == views.ClaimsAction {
+		a.Claims = s.claimsIn(ctx, a.Report().Result)
+	}
 	s.readDocument(ctx, a.Report().Changes, &a.Changes)
 }

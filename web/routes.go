@@ -69,6 +69,7 @@ func (s *Server) mount() {
 	live("/runs/:id/work/:work", s.workScreen)
 	live("/e/:id", s.forkScreen)
 	get("/runs/:id/evidence/:digest", domain.Viewer, s.downloadEvidence)
+	get("/runs/:id/surfaces", domain.Viewer, s.showSurfaces)
 	get("/runs/:id/diff", domain.Viewer, s.downloadDiff)
 	get("/start", domain.Member, s.showStart)
 	s.echo.POST("/start", s.start, s.guard(domain.Member, largeBody))

@@ -43,7 +43,7 @@ func (s *Server) workScreen(c echo.Context) (screen, error) {
 		}
 		// Any later ones are visits that reused this work's outcome.
 		page := views.WorkPage{Run: viewOf(run), Attempt: attempts[len(attempts)-1]}
-		s.readClaims(ctx, id, &page.Attempt)
+		s.readClaims(ctx, run, &page.Attempt)
 		page.Prompt = s.excerpt(ctx, id, "the prompt", page.Launch().Prompt, views.MaxShownBytes)
 		page.Diff = s.excerpt(ctx, id, "the diff", page.Report().Diff, views.MaxShownBytes)
 		if given := new(task.Task); s.readDocument(ctx, page.Launch().Task, given) && page.Launch().Prompt != "" {
