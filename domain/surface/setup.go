@@ -53,9 +53,13 @@ func (m marker) list(kind Kind, name, extension string) {
 func (m marker) roles() {
 	for i := range m.now.Roles {
 		role := &m.now.Roles[i]
-		if role.CloneOnly = m.before.Role(role.Name) != nil && role.Name != m.now.Bootstrap && !IsPredefined(role.Name); role.CloneOnly {
-			m.now.Setup.Roles = append(m.now.Setup.Roles, role.Name)
+		before := m.before.Role(role.Name)
+		if before == nil || role.Name == m.now.Bootstrap || IsPredefined(role.Name) {
+			continue
 		}
+		m.now.Setup.Roles = append(m.now.Setup.Roles, role.Name)
+		// One whose powers a migration has changed is the migration's, and so is the access that they give.
+		role.CloneOnly = before.Superuser == role.Superuser && before.BypassRLS == role.BypassRLS && before.CreateRole == role.CreateRole
 	}
 	for i, membership := range m.now.Memberships {
 		m.now.Memberships[i].CloneOnly = !membership.IsPredefined() && find(m.before.Memberships, membership, orderMemberships) != nil

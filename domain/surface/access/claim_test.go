@@ -11,13 +11,13 @@ import (
 func TestClaims(t *testing.T) {
 	t.Parallel()
 	shop := openShop(t, surfacetest.Default)
-	production := shop.with(t, `CREATE ROLE courier; GRANT SELECT ON shop.sales_old TO visitor;
+	production := shop.with(t, `CREATE ROLE courier; CREATE ROLE robot; GRANT SELECT ON shop.sales_old TO visitor;
 		ALTER DEFAULT PRIVILEGES FOR ROLE keeper GRANT DELETE ON TABLES TO visitor`)
 	clone := shop.clone(t,
-		`CREATE ROLE courier; CREATE ROLE tester; GRANT manager TO courier;
+		`CREATE ROLE courier; CREATE ROLE robot; CREATE ROLE tester; GRANT manager TO courier;
 		 ALTER DEFAULT PRIVILEGES FOR ROLE keeper GRANT TRUNCATE, DELETE ON TABLES TO visitor;`,
 		`GRANT SELECT (pin) ON shop.staff TO clerk; GRANT USAGE ON SCHEMA vault TO tester; GRANT UPDATE (pin) ON shop.staff TO manager;
-		 CREATE ROLE newcomer IN ROLE clerk; SET ROLE keeper; CREATE TABLE shop.fresh (id int); GRANT SELECT ON shop.fresh TO visitor`)
+		 ALTER ROLE robot SUPERUSER; CREATE ROLE newcomer IN ROLE clerk; SET ROLE keeper; CREATE TABLE shop.fresh (id int); GRANT SELECT ON shop.fresh TO visitor`)
 	for _, tc := range []struct {
 		claim string
 		want  access.Verdict
@@ -30,6 +30,7 @@ func TestClaims(t *testing.T) {
 		{"manager update shop.staff.pin", access.NotYetDeployed, "A committed migration"},
 		{"visitor select shop.fresh", access.NotYetDeployed, "visitor can read shop.fresh"},
 		{"newcomer select shop.orders", access.NotYetDeployed, "newcomer can read"},
+		{"robot select vault.keys", access.NotYetDeployed, "A committed migration"},
 		{"visitor delete shop.fresh", access.NotYetDeployed, "which production has too"},
 		{"visitor truncate shop.fresh", access.Downgraded, "Production has no object shop.fresh."},
 		{"visitor delete shop.sales_old", access.Downgraded, "is not granted to visitor"},
