@@ -29,6 +29,22 @@ func NewDocument(content []byte) *Document {
 	return &Document{Content: content, Value: value, NotJSON: err}
 }
 
+const (
+	// The memory that a parsed JSON object takes, and any other value, roughly.
+	objectWeight, valueWeight = 320, 32
+	// heaviestValue follows from the limit on the values that work may leave. Marks beyond it are inside text.
+	heaviestValue = 16 << 20
+)
+
+// Weight estimates the bytes of memory that the document takes.
+func (d *Document) Weight() int {
+	if d.NotJSON != nil {
+		return len(d.Content)
+	}
+	parsed := objectWeight*bytes.Count(d.Content, []byte("{")) + valueWeight*bytes.Count(d.Content, []byte(","))
+	return len(d.Content) + min(parsed, heaviestValue)
+}
+
 // Field returns a text member of a JSON object, or "".
 func (d *Document) Field(name string) string {
 	object, _ := d.Value.(map[string]any)

@@ -1,7 +1,6 @@
 package reducer
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,14 +12,8 @@ import (
 	"chassis/domain/state"
 )
 
-const (
-	// maxWeight bounds the memory that the evidence of one expression takes.
-	maxWeight = 64 << 20
-	// The memory that a parsed JSON object takes, and any other value, roughly.
-	objectWeight, valueWeight = 320, 32
-	// heaviestValue follows from the limit on the values that work may leave. Marks beyond it are inside text.
-	heaviestValue = 16 << 20
-)
+// maxWeight bounds the memory that the evidence of one expression takes.
+const maxWeight = 64 << 20
 
 var errTooHeavy = fmt.Errorf("the results and artifacts that it reads take more than %d MB of memory; read fewer, or make them smaller", maxWeight>>20)
 
@@ -37,10 +30,7 @@ func (g *gathering) document(digest domain.Digest) *Document {
 		return &Document{}
 	}
 	doc := g.step.document(digest)
-	g.weight += len(doc.Content)
-	if doc.NotJSON == nil {
-		g.weight += min(objectWeight*bytes.Count(doc.Content, []byte("{"))+valueWeight*bytes.Count(doc.Content, []byte(",")), heaviestValue)
-	}
+	g.weight += doc.Weight()
 	return doc
 }
 

@@ -3,6 +3,8 @@ package provider
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -129,6 +131,7 @@ func (p *claudeParser) assistant(e *claudeEvent) {
 	if e.Message.Model == "<synthetic>" {
 		for _, block := range e.Message.Content {
 			p.notice("%s", block.Text)
+			p.ownWords(block.Text)
 		}
 		p.trouble = cmp.Or(claudeErrors[e.Error], p.trouble)
 		return
@@ -153,12 +156,31 @@ var claudeErrors = map[string]domain.FailureKind{
 	"server_error":          domain.Outage,
 }
 
+// claudeLimit is how Claude Code words a usage limit. The number is the time of the reset.
+var claudeLimit = regexp.MustCompile(`(?i)\blimit reached(?:\|(\d{1,15}))?|\bhit your [\w -]{0,20}limit`)
+
+// ownWords reads a text that is Claude Code's and not the model's, since a limit may come with no error code.
+func (p *claudeParser) ownWords(text string) {
+	match := claudeLimit.FindStringSubmatch(text)
+	if match == nil || strings.Contains(strings.ToLower(text), "context") {
+		return
+	}
+	p.trouble = domain.Quota
+	if reset, err := strconv.ParseFloat(match[1], 64); err == nil {
+		p.retryAt = epoch(reset)
+	}
+}
+
 func (p *claudeParser) result(e *claudeEvent) {
 	p.final, p.status = true, e.APIStatus
+	if !p.begun && p.trouble == "" {
+		p.ownWords(e.Result)
+	}
 	if counted := bounded(e.Usage.tokens()); counted.Tokens() >= p.usage.Tokens() {
 		p.usage = counted
 	}
-	if e.TotalCost != nil {
+	// Tokens that cost nothing are those of a model whose price it does not know.
+	if e.TotalCost != nil && (*e.TotalCost > 0 || p.usage.Tokens() == 0) {
 		cost := *e.TotalCost
 		if cost >= knownCost(p.before) {
 			cost -= knownCost(p.before)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -104,6 +105,13 @@ func TestCapturedStreams(t *testing.T) {
 	}
 }
 
+func TestTokensAtNoCostHaveAnUnknownCost(t *testing.T) {
+	free := regexp.MustCompile(`"total_cost_usd":[\d.]+`).ReplaceAllString(captured(t, "claude/success"), `"total_cost_usd":0`)
+	if got, _ := replay(t, "claude", free, 0); summary(got.Usage) != "390 1200 60 unknown" {
+		t.Errorf("usage %s", summary(got.Usage))
+	}
+}
+
 func TestEveryCLIGivesTheSameKindOfTranscript(t *testing.T) {
 	for _, cli := range clis() {
 		_, r := replay(t, cli.name, captured(t, cli.name+"/success"), 0)
@@ -151,6 +159,9 @@ func TestQuotaComesWithItsResetTime(t *testing.T) {
 		{"seconds", "claude", rejected(reset.Unix()) + notice, reset},
 		{"milliseconds", "claude", rejected(reset.UnixMilli()) + notice, reset},
 		{"no final event", "claude", rejected(reset.Unix()), reset},
+		{"only a result", "claude", fmt.Sprintf(`{"type":"result","subtype":"success","result":"Claude AI usage limit reached|%d"}`, reset.Unix()), reset},
+		{"only words, half way", "claude", `{"type":"assistant","message":{"content":[{"type":"text","text":"Starting."}]}}` + "\n" +
+			strings.ReplaceAll(notice, "Limit reached", "You've hit your limit · resets 3pm"), time.Time{}},
 		{"past", "claude", rejected(1) + notice, time.Time{}},
 		{"years away", "claude", rejected(reset.Unix()*2) + notice, time.Time{}},
 		{"date", "codex", strings.ReplaceAll(captured(t, "codex/usage-limit"), "Dec 26th, 2026 3:46 PM",
