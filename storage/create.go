@@ -52,7 +52,7 @@ func (db *DB) CreateRun(ctx context.Context, run NewRun, t Transition) (Claim, e
 		VALUES ($1, $2, $3, $4, nullif($5, ''), $6, CASE WHEN $5 <> '' THEN clock_timestamp() + $7::interval END)`,
 		run.ID, run.Profile, run.Repository, run.Exclusive, run.Node, claim.Fence, cmp.Or(run.Lease, DefaultLease))
 	statements.Queue(writeTransitions, args...)
-	if err := db.locking.SendBatch(ctx, &statements).Close(); err != nil {
+	if err := db.locking.execBatch(ctx, &statements); err != nil {
 		return Claim{}, db.notCreated(ctx, run, err)
 	}
 	if t.wakes() {

@@ -27,7 +27,7 @@ type DB struct {
 	// locking serves every statement that may wait for a run's row, and pool
 	// serves the rest. A function that holds a row in Amend can therefore always
 	// read, however many callers queue behind it.
-	pool, locking *pgxpool.Pool
+	pool, locking pool
 
 	commits  chan *pendingCommit
 	amending chan struct{}
@@ -51,13 +51,13 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		hints:    hints{ready: make(chan struct{}, 1)},
 	}
 	// The pools outlive ctx, and connect only on first use.
-	if db.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+	if db.pool.plain, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
 	config = config.Copy()
 	config.MaxConns = poolSize
-	if db.locking, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
-		db.pool.Close()
+	if db.locking.plain, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+		db.pool.plain.Close()
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
 	db.open, db.shut = context.WithCancel(context.Background())
@@ -86,7 +86,7 @@ func poolConfig(url string) (*pgxpool.Config, error) {
 		config.MaxConns = poolSize
 	}
 	if !strings.Contains(url, "pool_max_conn_idle_time") {
-		config.MaxConnIdleTime = time.Minute
+		config.MaxConnIdleTime, config.HealthCheckPeriod = idleTime, idleTime/2
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
@@ -120,20 +120,20 @@ func (db *DB) checkServer(ctx context.Context) error {
 func (db *DB) Close() {
 	db.shut()
 	db.background.Wait()
-	db.locking.Close()
-	db.pool.Close()
+	db.locking.plain.Close()
+	db.pool.plain.Close()
 }
 
 // Ping reports whether the database answers.
 func (db *DB) Ping(ctx context.Context) error {
-	return db.failed("reach the database", db.pool.Ping(ctx))
+	return db.failed("reach the database", db.pool.plain.Ping(ctx))
 }
 
 // transact runs work in a transaction. The server ends one that sits idle, so a
 // frozen process cannot keep its locks for as long as a lease.
-func transact(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx) error) error {
+func transact(ctx context.Context, p pool, work func(pgx.Tx) error) error {
 	options := pgx.TxOptions{BeginQuery: "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'"}
-	return pgx.BeginTxFunc(ctx, pool, options, work)
+	return pgx.BeginTxFunc(ctx, p, options, work)
 }
 
 // exec runs a statement whose result does not matter.

@@ -1,6 +1,7 @@
 package storage_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"net"
@@ -88,4 +89,18 @@ func TestCommitAfterCloseFails(t *testing.T) {
 	if db.Commit(t.Context(), claim, step(1, "x")) == nil || db.Ping(t.Context()) == nil {
 		t.Error("a closed database still works")
 	}
+}
+
+func TestCallersWaitWhileTheServerIsFull(t *testing.T) {
+	address, role := pgtest.URL(t), "limited_"+strings.ToLower(rand.Text())
+	admin := connect(t, address)
+	execute(t, admin, "CREATE ROLE "+role+" LOGIN PASSWORD 'limited' CONNECTION LIMIT 1 IN ROLE pg_read_all_data")
+	defer execute(t, admin, "DROP ROLE "+role)
+	db, err := storage.Open(t.Context(), withOption(t, withOption(t, address, "user", role), "password", "limited"))
+	ok(t, err)
+	defer db.Close()
+	ok(t, errors.Join(together(12, func(int) error {
+		_, _, err := db.Runs(t.Context(), storage.Filter{})
+		return err
+	})...))
 }

@@ -35,6 +35,7 @@ const (
 	codeUndefinedTable = "42P01"
 	codeNoPrivilege    = "42501"
 	codeDiskFull       = "53100"
+	codeTooManyClients = "53300"
 )
 
 // marked is a refusal that errors.Is also matches with a sentinel.
@@ -91,7 +92,7 @@ func (db *DB) failed(doing string, err error) error {
 
 // unreachable names the host and the cause, and never the password.
 func (db *DB) unreachable(err error) error {
-	config := db.pool.Config().ConnConfig
+	config := db.pool.plain.Config().ConnConfig
 	host := config.Host
 	if !strings.HasPrefix(host, "/") {
 		host = net.JoinHostPort(host, strconv.Itoa(int(config.Port)))
@@ -104,6 +105,9 @@ func (db *DB) unreachable(err error) error {
 	} else if network, ok := errors.AsType[*net.OpError](err); ok {
 		cause = network.Err.Error()
 	}
-	return domain.Refuse(domain.Unavailable, "Cannot reach the database at %s: %s.", domain.OneLine(host), domain.OneLine(cause)).
-		Then("Check that PostgreSQL is running and, if CHASSIS_DATABASE_URL is set, that it is right.")
+	refusal := domain.Refuse(domain.Unavailable, "Cannot reach the database at %s: %s.", domain.OneLine(host), domain.OneLine(cause))
+	if serverError(err).Code == codeTooManyClients {
+		return refusal.Then("Raise PostgreSQL's max_connections, or start fewer Chassis processes at once.")
+	}
+	return refusal.Then("Check that PostgreSQL is running and, if CHASSIS_DATABASE_URL is set, that it is right.")
 }

@@ -124,7 +124,7 @@ func (db *DB) Listen(ctx context.Context, changed func(run string)) {
 }
 
 func (db *DB) listenOnce(ctx context.Context, changed func(run string)) error {
-	conn, err := pgx.ConnectConfig(ctx, db.pool.Config().ConnConfig)
+	conn, err := pgx.ConnectConfig(ctx, db.pool.plain.Config().ConnConfig)
 	if err != nil {
 		return err
 	}

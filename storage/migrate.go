@@ -24,14 +24,14 @@ type schemaVersion struct{ ours, river int64 }
 // applies what is missing while the others wait for it.
 func (db *DB) migrate(ctx context.Context) error {
 	const doing = "migrate the database"
-	handle := stdlib.OpenDBFromPool(db.pool)
+	handle := stdlib.OpenDBFromPool(db.pool.plain)
 	defer handle.Close()
 	ours, err := goose.NewProvider(goose.DialectPostgres, handle, migrations.Files,
 		goose.WithTableName("chassis_migrations"), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
 	}
-	rivers, err := rivermigrate.New(riverpgxv5.New(db.pool), &rivermigrate.Config{Logger: quietLogger()})
+	rivers, err := rivermigrate.New(riverpgxv5.New(db.pool.plain), &rivermigrate.Config{Logger: quietLogger()})
 	if err != nil {
 		return fmt.Errorf("read River's migrations: %w", err)
 	}

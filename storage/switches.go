@@ -23,7 +23,7 @@ func (db *DB) SetSwitch(ctx context.Context, name string, off bool, by string) e
 		statements.Queue(`DELETE FROM switches_off WHERE name = $1`, name)
 	}
 	statements.Queue(`SELECT pg_notify($1, '')`, hintChannel)
-	return db.failed("set the kill switch", db.pool.SendBatch(ctx, &statements).Close())
+	return db.failed("set the kill switch", db.pool.execBatch(ctx, &statements))
 }
 
 // SwitchesOff returns the kill switches that are off, by name.

@@ -28,7 +28,7 @@ func (db *DB) StartWaking(ctx context.Context, wake func(ctx context.Context, ru
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[wakeUp]) error {
 		return wake(ctx, job.Args.Run)
 	}))
-	client, err := river.NewClient(riverpgxv5.New(db.pool), &river.Config{
+	client, err := river.NewClient(riverpgxv5.New(db.pool.plain), &river.Config{
 		Queues:        map[string]river.QueueConfig{wakeQueue: {MaxWorkers: 16}},
 		Workers:       workers,
 		FetchCooldown: time.Millisecond,
