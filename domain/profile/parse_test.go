@@ -141,3 +141,17 @@ func BenchmarkParseFortyNineGates(b *testing.B) {
 		}
 	}
 }
+
+func TestOtherSpellingsReadTheSame(t *testing.T) {
+	for written, want := range map[string]int64{"true": MaxParallel, "false": 1, "3": 3} {
+		p, err := Parse(Source{Main: withStages(one(
+			"id: a, for_each: {in: [1], parallel: "+written+"}, run: x, next: {all: b, some: b, none: b}",
+			"id: b, expires: 2h, fork: {question: q, options: [go]}, next: {go: ok}"), "")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := p.Stage("a").ForEach.Parallel.Literal(); got != want || p.Stage("b").Fork.Expires != 2*time.Hour {
+			t.Errorf("parallel: %s gives %v, and the question expires after %v", written, got, p.Stage("b").Fork.Expires)
+		}
+	}
+}

@@ -36,6 +36,8 @@ var faults = []struct {
 	{one("id: a, run: x, nxet: {passed: ok, failed: bad}"), "", `Did you mean "next"?`},
 	{one("id: A, run: x, " + ends), "", "id cannot be"},
 	{one("id: elevated, run: x, " + ends), "", "also the name of a terminal"},
+	{one(plain + ", expires: 1h"), "", "expires has no effect on a run stage"},
+	{one(forkStart + "options: [go], expires: 1h}, expires: 2h"), "", "on both the stage and its fork"},
 	{one(plain, plain), "", "already used on line 5"},
 	{one(plain + ", use: recall"), "", "has both run and use"},
 	{one("id: a, " + ends), "", "does nothing"},

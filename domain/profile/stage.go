@@ -11,7 +11,7 @@ import (
 var (
 	stageKeys = []string{
 		"id", "title", "phase", "gate", "run", "agent", "use", "with", "fork", "stages", "for_each",
-		"needs", "skip", "at", "flaky", "timeout", "retries", "env", "artifacts", "require", "next",
+		"needs", "skip", "at", "flaky", "timeout", "expires", "retries", "env", "artifacts", "require", "next",
 	}
 	skipKeys        = []string{"when", "reason", "to"}
 	forEachKeys     = []string{"in", "key", "parallel", "after"}
@@ -23,6 +23,7 @@ var (
 		"at":        {KindRun, KindAgent, KindUse, KindGate},
 		"flaky":     {KindRun, KindUse},
 		"timeout":   {KindRun, KindAgent, KindUse, KindFork},
+		"expires":   {KindFork},
 		"retries":   {KindRun, KindAgent, KindFork, KindList},
 		"env":       {KindRun, KindAgent, KindUse},
 		"artifacts": {KindRun, KindAgent},
@@ -117,6 +118,11 @@ func (p *parser) work(d *draft, s *Stage, scope expr.Scope) {
 		s.Use = p.use(d, scope)
 	case KindFork:
 		s.Fork = p.fork(fields.Get("fork"), scope)
+		if expires := fields.Get("expires"); expires != nil && s.Fork.Expires != 0 {
+			p.Problem(expires, "expires is set on both the stage and its fork.").Then("Remove one.")
+		} else if expires != nil {
+			s.Fork.Expires = p.Duration(expires, "expires", 0)
+		}
 	case KindGate:
 		if len(s.Require) == 0 {
 			p.Problem(d.at(), "%s does nothing.", d).Then("Give it run, agent, use, fork or stages, or a require to make it a pure gate.")
@@ -172,7 +178,7 @@ func (p *parser) forEach(n *node, outer, inner expr.Scope) *ForEach {
 	each := &ForEach{
 		Key:      p.expression(fields.Get("key"), "for_each.key", inner, expr.String|expr.Number),
 		After:    p.expression(fields.Get("after"), "for_each.after", inner, expr.List),
-		Parallel: p.valueOr(fields.Get("parallel"), "for_each.parallel", outer, wholeShape(1, MaxParallel), int64(1)),
+		Parallel: p.parallel(fields.Get("parallel"), outer),
 	}
 	if in := p.Need(fields, "for_each", "in", "inputs.tasks"); !in.Is(document.Scalar) {
 		each.In = p.value(in, "for_each.in", outer, shape{want: expr.List})
@@ -180,6 +186,18 @@ func (p *parser) forEach(n *node, outer, inner expr.Scope) *ForEach {
 		each.In = expr.NewValue(list)
 	}
 	return each
+}
+
+// parallel reads how many items run at once. true leaves that to the limits of the run and the node.
+func (p *parser) parallel(n *node, scope expr.Scope) *expr.Value {
+	if n.Is(document.Scalar) {
+		if on, ok := n.JSON().(bool); ok && on {
+			return expr.NewValue(int64(MaxParallel))
+		} else if ok {
+			n = nil
+		}
+	}
+	return p.valueOr(n, "for_each.parallel", scope, wholeShape(1, MaxParallel), int64(1))
 }
 
 // reads lists the other stages that a stage needs or that its expressions name.
