@@ -29,11 +29,16 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 	defer cancel()
 	changes := r.feed.Changes(watching)
 	run, err := r.Load(ctx, id)
+	owner := grace{lease: r.lease}
 	for err == nil && !arrived(run, until) {
 		var d *driver
-		if d, err = r.own(ctx, id, bool(until)); d != nil {
+		if !owner.holds(time.Now()) {
+			d, err = r.own(ctx, id, bool(until))
+		}
+		if d != nil {
 			forget := context.AfterFunc(ctx, d.stop)
 			<-d.done
+			owner = grace{lease: r.lease}
 			if forget(); d.err != nil && ctx.Err() == nil {
 				return run, d.err
 			}
@@ -49,6 +54,9 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 		}
 		if err == nil {
 			run, _, err = r.catchUp(ctx, run)
+		}
+		if err == nil {
+			owner.reached(time.Now())
 		}
 		if domain.IsRefusal(err, domain.Unavailable) {
 			err = nil // a follower outlasts a restart of the database, as an owner does

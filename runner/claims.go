@@ -155,8 +155,10 @@ func (r *Runner) renewClaims() {
 		cancel()
 		if err != nil {
 			r.log.Debug("claims were not renewed", "error", err)
+			ticker.Reset(min(databaseRetry, r.lease/5))
 			continue
 		}
+		ticker.Reset(r.lease / 5)
 		for _, d := range drivers {
 			seq, ours := held[d.claim.Run]
 			if d.lost.Store(!ours); !ours || seq != d.seq.Load() {

@@ -33,7 +33,8 @@ func (r *Runner) List(ctx context.Context, filter storage.Filter) ([]state.Summa
 }
 
 // Follow calls each for every entry after the given one, in order, with no gap
-// or repeat, as they are committed. It returns nil after a closed run's last entry.
+// or repeat, as they are committed. It outlasts a restart of the database, and
+// returns nil after a closed run's last entry.
 func (r *Runner) Follow(ctx context.Context, id string, after int64, each func(runlog.Sealed) error) error {
 	r.attend()
 	row, err := r.db.Run(ctx, id)

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"chassis/domain/runlog"
 )
 
@@ -64,4 +66,25 @@ func TestFollowersSeeNoGapAndNoRepeat(t *testing.T) {
 	found, err := remote.History(w.ctx, "run", HistoryFilter{Stage: "gate_7"})
 	w.must(err)
 	w.equal("the entries of one stage", len(found), 3)
+}
+
+func TestAFollowerOutlastsTheLossOfItsConnections(t *testing.T) {
+	t.Parallel()
+	// The log is longer than one read.
+	w := newWorld(t, pureGates(100))
+	r := w.node(Options{})
+	w.start(r, "")
+	run := w.carry(r, "run", Closed)
+	admin, err := pgx.Connect(w.ctx, w.address)
+	w.must(err)
+	defer admin.Close(w.ctx)
+	var seen int64
+	w.must(r.Follow(w.ctx, "run", 0, func(e runlog.Sealed) (err error) {
+		if seen++; e.Seq == 1 {
+			_, err = admin.Exec(w.ctx, `
+				SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
+		}
+		return err
+	}))
+	w.equal("entries", seen, run.State.Seq)
 }

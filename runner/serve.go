@@ -40,20 +40,15 @@ func (r *Runner) Serve(ctx context.Context) error {
 func (r *Runner) sweep(ctx context.Context, wake func(context.Context, string) error) {
 	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
-	// Times without a monotonic reading, since that clock stands still during sleep.
-	var last, quietUntil, tidied time.Time
+	owners := grace{lease: r.lease}
+	var tidied time.Time
 	for {
-		now := time.Now().Round(0)
-		if !last.IsZero() && now.Sub(last) > r.lease/2+sweepInterval {
-			// This machine slept, or the database was away. Owners that are alive
-			// have lapsed through no fault of theirs, and get the time to renew.
-			quietUntil = now.Add(r.lease / 2)
-		}
+		now := time.Now()
 		ids, err := r.db.Unattended(ctx, sweepLimit)
 		if err == nil {
-			last = now
+			owners.reached(time.Now())
 		}
-		for i := 0; i < len(ids) && now.After(quietUntil) && err == nil; i++ {
+		for i := 0; i < len(ids) && !owners.holds(time.Now()) && err == nil; i++ {
 			err = wake(ctx, ids[i])
 		}
 		if err != nil && ctx.Err() == nil {

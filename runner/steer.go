@@ -101,12 +101,8 @@ func (r *Runner) Switch(ctx context.Context, name string, off bool, by string) e
 	if err := r.db.SetSwitch(ctx, name, off, by); err != nil {
 		return err
 	}
-	now, err := r.switchesOff(ctx)
-	if err != nil {
-		return err
-	}
 	// An owner also reads the switches for itself, whenever it takes a run or hears of a change.
-	return r.tellOpenRuns(ctx, runlog.Event{Kind: runlog.SwitchesChanged, By: by, Off: now})
+	return r.tellOpenRuns(ctx, runlog.Event{Kind: runlog.SwitchesChanged, By: by})
 }
 
 func (r *Runner) tellOpenRuns(ctx context.Context, ev runlog.Event) error {

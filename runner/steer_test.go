@@ -103,3 +103,31 @@ func TestARegisteredRunReadsItsProfileFromTheBaseCommit(t *testing.T) {
 	run, _ := w.closed(server)
 	w.equal("success", run.State.Ending.Success, true)
 }
+
+func TestSwitchesFlippedTogetherAllReachARun(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, oneDispatch)
+	r := w.node(Options{})
+	w.start(r, result("done"))
+	names := []string{"dispatch", "fork:a", "fork:b", "fork:c", "operator", "provider:a", "provider:b", "rules"}
+	var flipping sync.WaitGroup
+	for _, name := range names {
+		flipping.Go(func() {
+			if err := r.Switch(w.ctx, name, true, "test"); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	flipping.Wait()
+	off := 0
+	w.must(r.Log(w.ctx, "run", 0, func(e runlog.Sealed) error {
+		if e.Kind == runlog.SwitchesChanged {
+			if len(e.Event.Off) < off {
+				t.Errorf("entry %d turns a switch on again: %v", e.Seq, e.Event.Off)
+			}
+			off = len(e.Event.Off)
+		}
+		return nil
+	}))
+	w.equal("switches off", off, len(names))
+}

@@ -73,8 +73,11 @@ func handoffFor(run Run, work int, folder string) (*state.Visit, error) {
 		names = append(names, fmt.Sprintf("%d (%s)", h.Work, runlog.Place(h.Stage, h.Item)))
 	}
 	if len(open) == 0 {
-		return nil, domain.Refuse(domain.Conflict, "The run %s is not waiting for a submission. %s", run.State.Run, run.Summary().Standing()).
-			Then("chassis resume %s carries it on.", run.State.Run)
+		refusal := domain.Refuse(domain.Conflict, "The run %s is not waiting for a submission. %s", run.State.Run, run.Summary().Standing())
+		if run.State.Closed() {
+			return nil, refusal.Then("To go on, start a new run.")
+		}
+		return nil, refusal.Then("chassis resume %s carries it on.", run.State.Run)
 	}
 	return nil, domain.Refuse(domain.Invalid, "The run %s has these handoffs open: %s.", run.State.Run, strings.Join(names, ", ")).
 		Then("Say which one this is, with --work.")

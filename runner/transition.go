@@ -109,6 +109,12 @@ func (r *Runner) amend(ctx context.Context, id string, ev runlog.Event) (Run, []
 				return storage.Transition{}, err
 			}
 		}
+		if ev.Kind == runlog.SwitchesChanged {
+			// Read under the row's lock, so that of two flips the later word to a run is never the older.
+			if ev.Off, err = r.switchesOff(ctx); err != nil {
+				return storage.Transition{}, err
+			}
+		}
 		c, err = r.reduce(ctx, run, ev)
 		c.transition.Wake = !row.Claimed
 		return c.transition, err

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"chassis/domain"
 	"chassis/domain/runlog"
 	"chassis/storage"
 )
@@ -122,7 +123,8 @@ func (f *Feed) Follow(ctx context.Context, run string, after int64, each func(ru
 	defer ticker.Stop()
 	for {
 		entries, err := f.read(ctx, run, t, after)
-		if err != nil {
+		// While the database is away there is nothing to read. Its return brings a hint.
+		if err != nil && !domain.IsRefusal(err, domain.Unavailable) {
 			return err
 		}
 		for _, e := range entries {
