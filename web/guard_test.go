@@ -20,7 +20,7 @@ var leastRole = map[string]domain.Role{
 	"GET " + static.Styles.Path: anyone, "GET " + static.Script.Path: anyone, "GET " + static.Icon.Path: anyone,
 
 	"GET /": domain.Viewer, "GET /runs/:id": domain.Viewer, "GET /e/:id": domain.Viewer,
-	"GET /runs/:id/gates/:gate": domain.Viewer, "GET /runs/:id/work/:work": domain.Viewer,
+	"GET /runs/:id/gates/:gate": domain.Viewer, "GET /runs/:id/work/:work": domain.Viewer, "GET /runs/:id/surfaces": domain.Viewer,
 	"GET /live/": domain.Viewer, "GET /live/runs/:id": domain.Viewer, "GET /live/e/:id": domain.Viewer,
 	"GET /live/runs/:id/gates/:gate": domain.Viewer, "GET /live/runs/:id/work/:work": domain.Viewer,
 	"GET /runs/:id/evidence/:digest": domain.Viewer, "GET /runs/:id/diff": domain.Viewer, "GET /metrics": domain.Viewer,
@@ -127,7 +127,7 @@ func TestGetAndHeadChangeNothing(t *testing.T) {
 	ok(t, err)
 	preview := s.stranger()
 	for _, method := range []string{http.MethodHead, http.MethodGet, http.MethodGet} {
-		preview.do(method, SetupPath(setup)+"?name=robot&password=12345678", "", "").is(http.StatusOK)
+		preview.do(method, SetupPath(setup, "")+"?name=robot&password=12345678", "", "").is(http.StatusOK)
 	}
 	ok(t, s.db.CheckSetupLink(t.Context(), setup))
 

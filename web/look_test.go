@@ -114,7 +114,7 @@ func TestEveryPageFitsAPhoneAndRunsClean(t *testing.T) {
 	}
 	setup, err := s.db.CreateSetupLink(t.Context(), time.Hour)
 	ok(t, err)
-	look("setup", SetupPath(setup))
+	look("setup", SetupPath(setup, ""))
 	s.token("lead", domain.Admin)
 	look("signin", "/signin?next=/account")
 	b.Open(s.url + s.link("lead", domain.Admin, "/"))

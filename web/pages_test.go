@@ -46,9 +46,9 @@ func TestThePagesTellARunsStory(t *testing.T) {
 	lead.get("/runs/run").says("Closing report", "chassis/run", string(closed.Head), "+rate = 20", "No longer current", "$0.42", "Dispatches of the fixer").lacks("/runs/run/pause")
 	lead.get("/runs/run/diff").is(http.StatusOK).says("-rate = 19")
 
-	byPerson := lead.get("/runs/run?by=human").says("lead decided")
+	byPerson := lead.get("/runs/run?by=human").says("lead approved the request for wider scope")
 	equal(t, "the decisions by a person", len(byPerson.matches(`data-seq="(\d+)"`)), 1)
-	lead.get("/runs/run?stage=retest").says("At retest.").lacks("At repair.")
+	lead.get("/runs/run?stage=retest").says("is at the stage “retest”.").lacks("is at the stage “repair”.")
 	lead.get("/runs/run?by=operator").says("No entry matches")
 }
 

@@ -80,8 +80,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.Serv
 // Close ends the open websockets, which http.Server's Shutdown leaves alone.
 func (s *Server) Close() { s.sockets.Close() }
 
-// SetupPath is the path of the link that creates the first admin.
-func SetupPath(token string) string { return "/setup/" + url.PathEscape(token) }
+// SetupPath is the path of the link that creates the first admin. next is the page that it leads to, and may be empty.
+func SetupPath(token, next string) string { return "/setup/" + url.PathEscape(token) + nextQuery(next) }
 
 // SignInPath is the path of a one-time sign-in link. next is the page that it leads to, and may be empty.
 func SignInPath(token, next string) string {

@@ -35,5 +35,5 @@ func (s *Server) completeSetup(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.beginSession(c, user, "/")
+	return s.beginSession(c, user, c.QueryParam("next"))
 }

@@ -85,8 +85,8 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// offerSetup prints the link that creates the first user, while there is none.
-func (a *app) offerSetup(ctx context.Context, base string) error {
+// offerSetup prints the link that creates the first user, while there is none. It leads on to the page next.
+func (a *app) offerSetup(ctx context.Context, base, next string) error {
 	token, err := a.db.CreateSetupLink(ctx, setupLinkLife)
 	if domain.IsRefusal(err, domain.Conflict) {
 		return nil
@@ -94,7 +94,7 @@ func (a *app) offerSetup(ctx context.Context, base string) error {
 		return err
 	}
 	a.say("Nobody can sign in yet. This link creates the first admin. It works once, for %d minutes:", int(setupLinkLife.Minutes()))
-	a.say("  %s%s", base, web.SetupPath(token))
+	a.say("  %s%s", base, web.SetupPath(token, next))
 	a.say("  or run: chassis user add NAME --role admin")
 	return nil
 }

@@ -19,8 +19,6 @@ type host struct {
 	mu        sync.Mutex
 	needed    bool
 	dashboard *dashboard
-	// offered says that the set-up link has been printed, if one was due.
-	offered bool
 }
 
 // newHost calls moved when it has had to take over from a server that went away.
@@ -48,23 +46,17 @@ func (h *host) start(ctx context.Context, needed bool) (started bool) {
 	if h.needed = h.needed || needed; !h.needed || h.dashboard != nil {
 		return false
 	}
-	base, up, err := h.db.ServerURL(ctx)
-	if err != nil {
+	_, up, err := h.db.ServerURL(ctx)
+	if err != nil || up {
 		return false
 	}
-	if !up {
-		if h.dashboard, err = h.serve(ctx); err != nil {
-			h.needed = false
-			h.say("The dashboard could not be started. %v", err)
-			return false
-		}
-		base = h.dashboard.url
-		h.say("No server is up, so this command serves the dashboard, at %s.", base)
+	if h.dashboard, err = h.serve(ctx); err != nil {
+		h.needed = false
+		h.say("The dashboard could not be started. %v", err)
+		return false
 	}
-	if !h.offered {
-		h.offered = h.offerSetup(ctx, base) == nil
-	}
-	return !up
+	h.say("No server is up, so this command serves the dashboard, at %s.", h.dashboard.url)
+	return true
 }
 
 func (h *host) serve(ctx context.Context) (*dashboard, error) {

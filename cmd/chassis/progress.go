@@ -77,12 +77,19 @@ func (p *progress) prompt(ctx context.Context, fork string, work int) {
 	if len(run.Summary().Escalations) > 0 {
 		p.host.ensure(ctx)
 	}
-	summary := run.Summary().Linked(p.baseURL(ctx))
+	base := p.baseURL(ctx)
+	summary := run.Summary().Linked(base)
 	all := fork == "" && work == 0
+	_, invite := p.serverURL(ctx)
 	for _, asked := range summary.Escalations {
-		if all || asked.ID == fork {
-			p.printQuestion(ctx, run, asked)
+		if !all && asked.ID != fork {
+			continue
 		}
+		if invite {
+			invite = false
+			_ = p.offerSetup(ctx, base, strings.TrimPrefix(asked.URL, base)) // the sign-in page names the other way
+		}
+		p.printQuestion(ctx, run, asked)
 	}
 	for _, h := range summary.Handoffs {
 		if all || h.Work == work {
@@ -123,7 +130,7 @@ func (p *progress) follow(ctx context.Context) (stop func()) {
 	each := p.printer(following)
 	go func() {
 		defer close(done)
-		// An error here is the database's, which the run's owner waits out and reports.
+		// The database may be away when following begins, which the run's owner waits out and reports.
 		for p.runner.Follow(following, p.id, p.seq, each) != nil && following.Err() == nil {
 			select {
 			case <-following.Done():

@@ -21,11 +21,13 @@ func (a *app) report(ctx context.Context, run runner.Run) error {
 	if a.json {
 		return a.printJSON(s)
 	}
-	a.say("%s", s.Standing())
-	for _, reason := range s.Reasons {
-		a.say("  %s", reason)
+	if !asking(s) {
+		a.say("%s", s.Standing())
+		for _, reason := range s.Reasons {
+			a.say("  %s", reason)
+		}
+		a.say("")
 	}
-	a.say("")
 	rows := [][]string{
 		{"Run", s.ID + " (" + s.Profile + ") on " + s.Repository},
 		{"Commit", s.Commit.Short() + ", from " + s.Baseline.Short()},
@@ -50,6 +52,9 @@ func (a *app) report(ctx context.Context, run runner.Run) error {
 	a.printWaits(ctx, run, s)
 	return nil
 }
+
+// asking reports whether a run's standing is its question, which printQuestion says along with how to answer it.
+func asking(s state.Summary) bool { return s.WaitingOn != nil && *s.WaitingOn == state.OnHuman }
 
 func gateLine(g state.GateCounts) string {
 	line := fmt.Sprintf("%d of %d verified, %d unverified", g.Verified, g.Total, g.Unverified)

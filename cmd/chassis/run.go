@@ -119,7 +119,9 @@ func (a *app) carry(ctx context.Context, run runner.Run, after int64, how carryi
 	if !how.noWait {
 		p.host = a.newHost(ctx, how.listen, func() { p.prompt(ctx, "", 0) })
 		if after > 0 && !run.State.Closed() {
-			a.say("%s", run.Summary().Standing())
+			if s := run.Summary(); !asking(s) {
+				a.say("%s", s.Standing())
+			}
 			p.prompt(ctx, "", 0)
 		}
 	}

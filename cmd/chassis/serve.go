@@ -16,7 +16,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if err := a.result(map[string]string{"url": url}, "Chassis is serving at %s", url); err != nil {
 				return err
 			}
-			return a.offerSetup(ctx, url)
+			return a.offerSetup(ctx, url, "")
 		})
 	})
 	cmd.Flags().StringVar(&address, "listen", "", listenUsage)

@@ -55,7 +55,7 @@ func story(t *testing.T, worker storyWorker) state.Summary {
 	laptop.WaitLive()
 	loaded := browsertest.Eval[float64](laptop, "performance.timeOrigin")
 	dispatch.Release()
-	owner.await("The result for repair was refused")
+	owner.await("The result for “repair” was refused")
 	laptop.WaitText("git shows that nothing was changed")
 	latch.Await().Release()
 

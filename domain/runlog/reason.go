@@ -1,6 +1,7 @@
 package runlog
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -63,7 +64,7 @@ var wording = map[Cause]string{
 	ResultUnreadable:   "result.json cannot be used: {d}. Write one JSON object with an outcome.",
 	OutcomeMissing:     "The result has no outcome. Give one of: {d}.",
 	OutcomeUndeclared:  "The outcome {s} is not allowed here. Give one of: {d}.",
-	Contradiction:      "The result says {s}, but the command exited with status {d}.",
+	Contradiction:      "The result says “{s}”, but the command exited with status {d}.",
 	SchemaBroken:       "The result does not fit its schema: {d}.",
 	ReasonMissing:      "The result needs a reason, as text.",
 	ArtifactMissing:    "The artifact {s} is missing from the output folder.",
@@ -74,35 +75,35 @@ var wording = map[Cause]string{
 	MoreReasons:        "And {s} more.",
 	CheckFailed:        "A check failed: {s}.",
 	NotEvaluable:       "{s} could not be evaluated: {d}.",
-	NeedMissing:        "It needs evidence from {s}, and there is none.",
-	NeedStale:          "It needs evidence from {s}, and that is no longer current.",
-	SentBack:           "The later stage {s} refused this work, with the outcome {d}.",
+	NeedMissing:        "The stage needs evidence from “{s}”, and there is none.",
+	NeedStale:          "The stage needs evidence from “{s}”, and that is no longer current.",
+	SentBack:           "The later stage “{s}” refused this work, with the outcome “{d}”.",
 	ScopeInvalid:       "The request for scope is not valid: {d}.",
 	ScopeAlreadyHeld:   "The bounds already allow {s}, so there is nothing to ask.",
 	ScopeDenied:        "A person denied {s}. Work within the bounds, or give up.",
-	ScopeLimit:         "This run has asked as many scope questions as it may ({s}).",
+	ScopeLimit:         "This run has reached its limit of scope questions, which is {s}.",
 	DecisionInvalid:    "The request for a decision is not valid: {d}.",
-	DecisionLimit:      "This stage has asked for as many decisions as it may ({s}).",
-	WorkFailed:         "The work ended without a result ({s}): {d}.",
+	DecisionLimit:      "This stage has reached its limit of requests for a decision, which is {s}.",
+	WorkFailed:         "The work gave no result. {d}.",
 	NodesLost:          "The process running this stage was lost {s} times.",
 	Unchanged:          "The worker returned the same result, artifacts and tree that were refused before.",
-	RetriesUsed:        "Its retries ({s}) are used up.",
-	PassesUsed:         "The route for {s} has been taken as often as it may be ({d}).",
-	NothingToRetry:     "Nothing of {s} is left that could be tried again.",
+	RetriesUsed:        "The stage has used up its retries, of which it had {s}.",
+	PassesUsed:         "The route {s} has been taken {d}, which is its limit.",
+	NothingToRetry:     "Nothing is left of “{s}” that could be tried again.",
 	CapReached:         "The spending cap for the {s} is reached.",
 	QuestionExpired:    "Nobody answered the question before it expired.",
 	FactsChanged:       "The facts behind the question have changed.",
-	NoRoute:            "The profile has no route for {d} at {s}.",
+	NoRoute:            "The profile has no route from “{s}” for the outcome “{d}”.",
 	NoProvider:         "No provider is named for the role {s}.",
-	Stopped:            "The run was stopped at the control fork {s}.",
+	Stopped:            "The run was stopped at the control fork “{s}”.",
 	SwitchedOff:        "The kill switch {s} is off.",
-	PersonsAlone:       "Only a person may choose {s}.",
-	OperatorDeclined:   "The operator could not settle it.",
-	DependencyFailed:   "It comes after {s}, which failed.",
+	PersonsAlone:       "Only a person may choose “{s}”.",
+	OperatorDeclined:   "The operator could not settle the question.",
+	DependencyFailed:   "It comes after the item {s}, which failed.",
 	Inapplicable:       "{s}.",
-	WatchLimit:         "The result of {s} changed more than {d} times.",
+	WatchLimit:         "The watched result of “{s}” changed more than {d} times.",
 	RunEnded:           "The run ended.",
-	NotCombined:        "Items of {s} made commits that were never combined. They are not in the result, and stay only as evidence.",
+	NotCombined:        "Items of “{s}” made commits that were never combined. They are not in the result, and stay only as evidence.",
 	BranchFailed:       "The branch {s} could not be created. Its commits are kept: chassis export holds them.",
 }
 
@@ -130,11 +131,20 @@ func (r Reason) Sentence() string {
 		text = fmt.Sprintf("%s: {s} {d}", r.Cause)
 	}
 	trim := func(s string) string { return strings.TrimRight(s, ". \n") }
-	detail := trim(r.Detail)
-	if r.Cause == OutOfBounds {
+	subject, detail := trim(r.Subject), trim(r.Detail)
+	switch r.Cause {
+	case OutOfBounds:
 		detail = boundsWording(detail)
+	case WorkFailed:
+		detail = cmp.Or(detail, "The cause: "+subject)
+	case PassesUsed:
+		outcome, stage, _ := strings.Cut(subject, " at ")
+		subject = "from " + quoted(stage) + " for the outcome " + quoted(outcome)
+		if detail += " times"; detail == "1 times" {
+			detail = "once"
+		}
 	}
-	return domain.OneLine(strings.NewReplacer("{s}", trim(r.Subject), "{d}", detail).Replace(text))
+	return domain.OneLine(strings.NewReplacer("{s}", subject, "{d}", detail).Replace(text))
 }
 
 func boundsWording(rule string) string {

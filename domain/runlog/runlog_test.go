@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"chassis/domain"
+	"chassis/domain/profile"
 	"chassis/domain/runlog"
 )
 
@@ -90,6 +91,30 @@ func TestALineIsTheEntryWithItsHash(t *testing.T) {
 			if _, err := runlog.OpenLine(bad); !domain.IsRefusal(err, domain.Broken) {
 				t.Fatalf("%s: got %v", bad, err)
 			}
+		}
+	}
+}
+
+func TestSentencesReadAsEnglish(t *testing.T) {
+	for want, e := range map[string]runlog.Entry{
+		"The choice was “keep”, so the run goes on to “mended”.": {Kind: runlog.Routed, Outcome: "keep", To: "mended"},
+		"The stage “repair” (item a) failed, so the item fails.": {
+			Kind: runlog.Routed, Item: "a", Outcome: profile.Failed, To: profile.ItemFailed, DecidedBy: runlog.Rule,
+		},
+		"The stage “repair” has no tries left, and is left unverified.": {Kind: runlog.StageFinished, Status: runlog.Unverified, Outcome: profile.Exhausted},
+		"Dana approved the request for wider scope at “repair”.": {
+			Kind: runlog.ForkDecided, Fork: "r-f1", ForkName: string(profile.ScopeExpansion), Outcome: "approve", DecidedBy: runlog.Human, Person: "Dana",
+		},
+		// A profile's own option does not borrow a control fork's meaning.
+		"A rule chose “retry” at the fork “repair”.": {Kind: runlog.ForkDecided, Fork: "r-f1", ForkName: "repair", Outcome: "retry", DecidedBy: runlog.Rule},
+	} {
+		if e.Stage = "repair"; e.Sentence() != want {
+			t.Errorf("got %q, want %q", e.Sentence(), want)
+		}
+	}
+	for _, name := range append(profile.ControlForks(), profile.NeedsDecision) {
+		if matter := (runlog.Entry{ForkName: string(name), Stage: "repair"}).Matter(); strings.Contains(matter, "_") {
+			t.Errorf("%s is about %q", name, matter)
 		}
 	}
 }

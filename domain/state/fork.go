@@ -155,9 +155,9 @@ func (q Question) Headline() string {
 	case Spend:
 		return "May this run spend past the cap for the " + string(q.Cap) + "?"
 	case Decision:
-		return "The worker at " + q.Stage + " needs a decision."
+		return "The worker at “" + q.Stage + "” needs a decision."
 	case Control:
-		return "Go on after “" + runlog.Words(q.Name) + "” at " + q.Stage + "?"
+		return "Go on after " + runlog.Entry{ForkName: q.Name, Stage: q.Stage}.Matter() + "?"
 	}
 	return q.Text
 }
