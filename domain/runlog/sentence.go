@@ -243,14 +243,14 @@ func (e Entry) cause() string {
 }
 
 func (e Entry) onward() string {
-	switch {
-	case e.To == "item_done":
+	switch e.To {
+	case "item_done":
 		return "the item is done"
-	case e.To == "item_failed":
+	case "item_failed":
 		return "the item fails"
-	case e.To == elevated:
+	case elevated:
 		return "the run can go no further on its own authority"
-	case e.To == e.Stage:
+	case e.Stage:
 		return "the stage starts again"
 	}
 	return "the run goes on to " + quoted(e.To)
