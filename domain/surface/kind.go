@@ -57,8 +57,9 @@ const (
 	KindTablespace         Kind = "tablespace"
 	// KindParameter is a configuration parameter on which something was granted.
 	KindParameter Kind = "parameter"
-	// KindBuiltInRelation and KindBuiltInRoutine are the server's or an extension's
-	// own. Their ACL holds only what was granted since they were installed.
+	// The built-in kinds are the server's or an extension's own. Their ACL holds
+	// only what was granted since they were installed.
+	KindBuiltInSchema   Kind = "built_in_schema"
 	KindBuiltInRelation Kind = "built_in_relation"
 	KindBuiltInRoutine  Kind = "built_in_routine"
 )

@@ -71,8 +71,9 @@ func (c *comparison) inferMigrator() string {
 	likely := slices.Concat(recorded, []string{p.Bootstrap, p.Database.Owner})
 	best := ""
 	for _, role := range slices.Concat(likely, slices.Sorted(maps.Keys(votes))) {
-		eligible := slices.Contains(likely, role) ||
-			!c.madeByMigrations(role) && (c.mayCreate(role) || total > 1 && votes[role] == total && c.original.Role(role) == nil)
+		// Where every role may create, only owning all of it singles one out.
+		ownsAll := total > 1 && votes[role] == total && c.original.Role(role) == nil && recorded == nil
+		eligible := slices.Contains(likely, role) || !c.madeByMigrations(role) && (c.mayCreate(role) || ownsAll && c.mayCreate(surface.Public))
 		if eligible && votes[role] > votes[best] {
 			best = role
 		}
@@ -90,10 +91,16 @@ func (c *comparison) inferMigrator() string {
 
 func (c *comparison) madeByMigrations(name string) bool {
 	role := c.original.Role(name)
-	return role != nil && !role.CloneOnly && name != c.cloneMigrator() && name != c.original.Bootstrap
+	return role != nil && !c.supplied(role) && name != c.cloneMigrator() && name != c.original.Bootstrap
+}
+
+// supplied reports whether set-up made a role, even if a migration then gave it powers.
+func (c *comparison) supplied(role *surface.Role) bool {
+	return role.CloneOnly || slices.Contains(c.original.Setup.Roles, role.Name)
 }
 
 // mayCreate reports whether production lets a role make schemas, or tables in public.
+// A grant to PUBLIC counts only when PUBLIC is asked about.
 func (c *comparison) mayCreate(name string) bool {
 	p := c.production
 	creators := []string{p.Database.Owner}
@@ -102,7 +109,7 @@ func (c *comparison) mayCreate(name string) bool {
 		grants = append(grants, public.ACL...)
 	}
 	for _, grant := range grants {
-		if grant.Privilege == surface.Create && grant.Grantee != surface.Public {
+		if grant.Privilege == surface.Create && (grant.Grantee != surface.Public || name == surface.Public) {
 			creators = append(creators, grant.Grantee)
 		}
 	}
@@ -213,27 +220,41 @@ func (c *comparison) servesApplication(role string) bool {
 	return c.uses()[role].inPolicy || c.uses()[role].granted && role != c.production.Bootstrap
 }
 
-// migratorSkipsPolicies reports an application role that, by having run the
-// migrations, owns tables whose row security does not bind their owner.
-func (c *comparison) migratorSkipsPolicies() {
+// migratorEscapesLimits reports an application role that, by having run the
+// migrations, owns relations that they keep from it, wholly or in part.
+func (c *comparison) migratorEscapesLimits() {
 	if !c.servesApplication(c.migrator) {
 		return
 	}
-	var tables []string
+	var relations []string
 	var carry []step
 	for i := range c.production.Relations {
 		r := &c.production.Relations[i]
 		intended := c.original.Relation(r.Schema, r.Name)
-		if r.Owner == c.migrator && r.RowSecurity && !r.ForceRowSecurity && intended != nil && intended.Owner != c.migrator {
-			tables = append(tables, r.FullName())
+		if r.Owner != c.migrator || intended == nil || intended.Owner != c.cloneMigrator() || intended.CloneOnly || r.Extension != "" || isHistory(r) {
+			continue
+		}
+		if r.RowSecurity && !r.ForceRowSecurity || c.keptFromMigrator(intended) {
+			relations = append(relations, r.FullName())
 			carry = append(carry, step{owning, "ALTER TABLE " + quoted(r.Schema, r.Name) + " OWNER TO " + c.role(c.migrator)})
 		}
 	}
-	if tables != nil {
+	if relations != nil {
 		c.add(roleSubject(c.migrator), Difference{
-			Attribute: "ownership", Production: "OWNER OF " + list(tables), Effect: Widens, Roles: c.withMembers(c.production, c.migrator),
-			Sentence: fmt.Sprintf("In production, %s ran the migrations and owns %s, so row security there does not bind it; the migrations treat it as an ordinary role.",
-				code(c.migrator), some(tables)),
+			Attribute: "ownership", Production: "OWNER OF " + list(relations), Effect: Widens, Roles: c.withMembers(c.production, c.migrator),
+			Sentence: fmt.Sprintf("In production, %s owns %s, as if it ran the migrations, so the limits of their grants and policies do not hold for it; they treat it as an ordinary role.",
+				code(c.migrator), some(relations)),
 		}, carry...)
 	}
+}
+
+// keptFromMigrator reports whether the clone's role of the migrator's name may not read or change a table.
+func (c *comparison) keptFromMigrator(r *surface.Relation) bool {
+	if r.Kind != surface.KindTable || r.PartitionBound != "" {
+		return false
+	}
+	return slices.ContainsFunc([]surface.Privilege{surface.Select, surface.Insert, surface.Update, surface.Delete}, func(privilege surface.Privilege) bool {
+		answer, known := c.ask(c.original, c.migrator, privilege, subject{name: r.FullName(), relation: r})
+		return known && !answer.Allowed
+	})
 }

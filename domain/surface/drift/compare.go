@@ -23,10 +23,10 @@ type comparison struct {
 	notes    []string
 
 	// These are worked out when first needed.
-	guards, absent func() map[string]bool
-	uses           func() map[string]use
-	members        map[*surface.Snapshot]map[string][]string
-	askers         map[*surface.Snapshot]*access.Asker
+	guards, absent, releases func() map[string]bool
+	uses                     func() map[string]use
+	members                  map[*surface.Snapshot]map[string][]string
+	askers                   map[*surface.Snapshot]*access.Asker
 }
 
 // subject is the thing that a difference is about.
@@ -44,6 +44,8 @@ type subject struct {
 	relation *surface.Relation
 	routine  *surface.Routine
 	column   string
+	// intended is the clone's grants, while they are being compared.
+	intended surface.ACL
 	// standIn says that set-up made the clone's, or that it lies among such things.
 	standIn bool
 }
@@ -67,7 +69,7 @@ type finding struct {
 func compare(clone, production *surface.Snapshot) *comparison {
 	c := &comparison{original: clone, production: production, notes: []string{}}
 	c.members, c.askers = map[*surface.Snapshot]map[string][]string{}, map[*surface.Snapshot]*access.Asker{}
-	c.guards, c.absent, c.uses = once(c.findGuards), once(c.findAbsent), once(c.findUses)
+	c.guards, c.absent, c.releases, c.uses = once(c.findGuards), once(c.findAbsent), once(c.findReleases), once(c.findUses)
 	c.notes = append(append(c.notes, production.Notes...), clone.Notes...)
 	if clone.Major() != production.Major() {
 		c.note("The clone runs PostgreSQL %d and production runs %d. What only the version explains raises nothing, and extensions' versions are not compared.",

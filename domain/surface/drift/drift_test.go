@@ -114,6 +114,72 @@ func TestOnlyAPowerlessReaderIsExcused(t *testing.T) {
 	}
 }
 
+func TestTheReaderMayBeLetIn(t *testing.T) {
+	for privilege, want := range map[surface.Privilege]int{surface.Connect: 0, surface.Create: 1} {
+		production := edited(func(s *surface.Snapshot) {
+			s.CapturedBy, s.Roles = "reader", append(s.Roles, surface.Role{Name: "reader", Login: true})
+			s.Database.ACL = surface.ACL{{Grantee: "reader", Privilege: privilege}}
+		})
+		if found := Compare(base(), production, Options{}).Differences; len(found) != want {
+			t.Errorf("with %s, got %+v", privilege, found)
+		}
+	}
+}
+
+func TestTakingOverEverythingIsNotMigrating(t *testing.T) {
+	ownedBy := func(owner string, creator string) *surface.Snapshot {
+		return edited(func(s *surface.Snapshot) {
+			s.Roles[0].CloneOnly = true
+			if s.Role(owner) == nil {
+				s.Roles = append(s.Roles, surface.Role{Name: owner})
+			}
+			if creator != "" {
+				s.Database.ACL = surface.ACL{{Grantee: creator, Privilege: surface.Create}}
+			}
+			s.Relations[0].Owner, s.Relations[0].ACL = owner, surface.ACL{{Grantee: "guest", Privilege: surface.Select}}
+			s.Relations = append(s.Relations, surface.Relation{Kind: surface.KindTable, Schema: "public", Name: "pay", Owner: owner})
+		})
+	}
+	for _, tc := range []struct{ owner, creator, want string }{
+		{"heir", "", "public.pay owner, public.people owner, heir existence"},
+		{"heir", "heir", ""},
+		{"heir", surface.Public, "database granted to PUBLIC"},
+		{"guest", "guest", "guest ownership"},
+	} {
+		var got []string
+		for _, d := range Compare(ownedBy("root", ""), ownedBy(tc.owner, tc.creator), Options{}).Differences {
+			got = append(got, d.Object+" "+d.Attribute)
+		}
+		if strings.Join(got, ", ") != tc.want {
+			t.Errorf("%+v: got %q", tc, got)
+		}
+	}
+}
+
+func TestWhatAMigrationGivesASuppliedRole(t *testing.T) {
+	guest := func(role surface.Role) *surface.Snapshot {
+		role.Name = "guest"
+		return edited(func(s *surface.Snapshot) { *s.Role("guest"), s.Setup.Roles = role, []string{"guest"} })
+	}
+	timeout := []surface.Setting{{Name: "statement_timeout", Value: "3s"}}
+	for _, tc := range []struct {
+		clone, production surface.Role
+		want              string
+	}{
+		{surface.Role{BypassRLS: true}, surface.Role{BypassRLS: true, Login: true, Settings: timeout}, ""},
+		{surface.Role{BypassRLS: true}, surface.Role{Login: true}, "bypassrls"},
+		{surface.Role{CloneOnly: true, Settings: timeout}, surface.Role{Login: true}, "setting statement_timeout"},
+	} {
+		var got []string
+		for _, d := range Compare(guest(tc.clone), guest(tc.production), Options{}).Differences {
+			got = append(got, d.Attribute)
+		}
+		if strings.Join(got, ", ") != tc.want {
+			t.Errorf("%+v: got %q", tc, got)
+		}
+	}
+}
+
 func TestTheOlderPublicSchemaIsNoDriftAcrossVersionsOnly(t *testing.T) {
 	for version, want := range map[int]int{140010: 0, 150008: 1} {
 		production := edited(func(s *surface.Snapshot) {

@@ -49,8 +49,8 @@ func (c *comparison) owner(s subject, alter, clone, production, consequence stri
 	}
 	d := Difference{
 		Attribute: "owner", Clone: surface.Qualify(clone), Production: surface.Qualify(production), Effect: Widens, Roles: c.withMembers(c.production, production),
-		Sentence: fmt.Sprintf("In production, %s owns the %s, and so can change it and grant access to it; the migrations give it to %s.%s",
-			code(production), s, code(clone), consequence),
+		Sentence: fmt.Sprintf("In production, %s owns the %s, and so can change it and grant access to it; %s.%s", code(production), s,
+			pick(s.kind == surface.KindDatabase && clone == c.migrator, "no migration gives it to that role", "the migrations give it to "+code(clone)), consequence),
 	}
 	if role := c.production.Role(production); role != nil && role.Superuser && consequence == "" {
 		d.Effect, d.Roles = Narrows, c.withMembers(c.clone, clone)
@@ -69,6 +69,7 @@ func (c *comparison) grants(s subject, clone, production secured) {
 	if clone.owner == production.owner && slices.Equal(clone.acl, production.acl) {
 		return
 	}
+	s.intended = clone.acl
 	for _, role := range distinct(slices.Concat(holders(clone.acl, clone.owner), holders(production.acl, ""), []string{production.owner})) {
 		if role == "" || role == c.production.Bootstrap {
 			continue
@@ -122,6 +123,9 @@ func (c *comparison) grantsTo(s subject, role string, had, has surface.ACL) {
 		f.CloneOnly = false
 		if role == c.migrator && (s.kind == surface.KindDatabase || s.kind == surface.KindSchema) {
 			f.excuse = byMigrator
+		}
+		if c.onlyReads(role) && s.kind == surface.KindDatabase && slices.Equal(gained, surface.ACL{{Grantee: role, Privilege: surface.Connect}}) {
+			f.excuse = byReader
 		}
 	}
 	for _, cloneOnly := range []bool{false, true} {

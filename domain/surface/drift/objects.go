@@ -15,7 +15,7 @@ func (c *comparison) database() {
 	s := subject{kind: surface.KindDatabase, name: "database", sql: "DATABASE " + surface.Quote(a.Name)}
 	switch role := c.clone.Role(b.Owner); {
 	case a.Owner == b.Owner, c.administers(b.Owner) && !c.madeByMigrations(a.Owner):
-	case role != nil && role.CloneOnly:
+	case role != nil && c.supplied(role) && !c.servesApplication(b.Owner):
 		c.note("Production's database belongs to %s, which can therefore create schemas in it.", code(b.Owner))
 	default:
 		c.owner(s, s.sql, a.Owner, b.Owner, "")
@@ -93,11 +93,12 @@ var keywords = map[surface.Kind]struct{ alter, grant string }{
 	surface.KindParameter:          {grant: "PARAMETER"},
 	surface.KindBuiltInRelation:    {grant: "TABLE"},
 	surface.KindBuiltInRoutine:     {grant: "ROUTINE"},
+	surface.KindBuiltInSchema:      {grant: "SCHEMA"},
 }
 
 var (
 	// grantsOnly kinds are in a snapshot only while something is granted on them.
-	grantsOnly = []surface.Kind{surface.KindParameter, surface.KindBuiltInRelation, surface.KindBuiltInRoutine}
+	grantsOnly = []surface.Kind{surface.KindParameter, surface.KindBuiltInRelation, surface.KindBuiltInRoutine, surface.KindBuiltInSchema}
 	// installed kinds may belong to the superuser, whoever ran the migrations.
 	installed = []surface.Kind{surface.KindLanguage, surface.KindTablespace, surface.KindEventTrigger, surface.KindForeignDataWrapper}
 	// conduits carry data or commands past the grants.
@@ -144,7 +145,7 @@ func (c *comparison) inBoth(o *surface.Object) bool {
 	switch {
 	case o.Kind == surface.KindParameter:
 		return c.clone.Major() >= 15
-	case !slices.Contains(grantsOnly, o.Kind):
+	case !slices.Contains(grantsOnly, o.Kind), o.Kind == surface.KindBuiltInSchema:
 		return true
 	case o.Schema == "pg_catalog":
 		return c.clone.Major() == c.production.Major()

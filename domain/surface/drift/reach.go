@@ -42,19 +42,21 @@ func extent(answer access.Answer) string {
 
 // gainedSentence says "can" only of a grant that can be used, and that adds something.
 func (c *comparison) gainedSentence(s subject, role string, gained surface.ACL) string {
-	var usable surface.ACL
+	var usable, redundant surface.ACL
 	var blocked access.Answer
-	redundant, limited := false, false
+	limited := false
 	for _, grant := range gained {
 		now, known := c.ask(c.production, role, grant.Privilege, s)
 		before, _ := c.ask(c.clone, role, grant.Privilege, s)
 		switch {
+		case !known && c.grantedAnyway(s, role, grant.Privilege):
+			redundant = append(redundant, grant)
 		case !known:
 			usable = append(usable, grant)
 		case !works(now):
 			blocked = now
 		case works(before) && extent(before) == extent(now):
-			redundant = true
+			redundant = append(redundant, grant)
 		default:
 			usable = append(usable, grant)
 			limited = limited || !slices.ContainsFunc(now.Ways, func(way access.Way) bool { return way.Rows != access.SomeRows })
@@ -65,7 +67,9 @@ func (c *comparison) gainedSentence(s subject, role string, gained surface.ACL) 
 	case usable != nil:
 		return fmt.Sprintf("In production, %s can %s %s%s; the migrations do not %s this.", who([]string{role}), doing(usable), s.noun(),
 			pick(limited, ", in the rows that its policies admit", ""), pick(c.couldAlready(s, role, usable), "allow all of", "allow"))
-	case redundant:
+	case slices.ContainsFunc(redundant, func(grant surface.Grant) bool { return grant.Grantable }):
+		return granted + " They allow it by another way, but it can now pass that on to others."
+	case redundant != nil:
 		return granted + " They allow it by another way."
 	}
 	obstacle := pick(blocked.Allowed, "row security leaves it no rows", "it lacks USAGE on the schema "+code(s.schema))
@@ -89,6 +93,13 @@ func (c *comparison) gainedSentence(s subject, role string, gained surface.ACL) 
 		return fmt.Sprintf("%s That lets %s %s it.", granted, some(able), doing(gained))
 	}
 	return fmt.Sprintf("%s For now that is of no use, because %s.", granted, obstacle)
+}
+
+// grantedAnyway reports whether the clone grants a privilege to PUBLIC, or to a role that this one belongs to.
+func (c *comparison) grantedAnyway(s subject, role string, privilege surface.Privilege) bool {
+	return slices.ContainsFunc(s.intended, func(grant surface.Grant) bool {
+		return grant.Privilege == privilege && (grant.Grantee == surface.Public || slices.Contains(c.withMembers(c.clone, grant.Grantee), role))
+	})
 }
 
 // couldAlready reports whether the clone lets the role do some of this, to some columns or rows.

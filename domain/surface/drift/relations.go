@@ -18,7 +18,7 @@ func (c *comparison) relations() {
 			sql: pick(r.Kind == surface.KindSequence, "SEQUENCE ", "TABLE ") + quoted(r.Schema, r.Name),
 		}
 		switch {
-		case r.Extension != "" && (b == nil || b.Extension != ""):
+		case r.Extension != "" && (b == nil || b.Extension != "") && !c.sameRelease(r.Extension):
 		case servesHistory(side, r):
 			if r.Kind == surface.KindTable {
 				history = append(history, r.FullName())
@@ -104,15 +104,14 @@ func relationText(r *surface.Relation) string {
 }
 
 func (c *comparison) changedRelation(s subject, a, b *surface.Relation) {
-	// A column's sequence has its table's owner.
-	if a.OwnedBy == nil || b.OwnedBy == nil {
-		consequence := ""
-		if b.Kind == surface.KindView && !b.SecurityInvoker {
-			consequence = " The view reads its tables with its owner's rights."
-		}
-		c.owner(s, s.sql, a.Owner, b.Owner, consequence)
+	member := a.Extension != "" && b.Extension != ""
+	clone, production := secured{a.Owner, a.ACL}, secured{b.Owner, b.ACL}
+	switch {
+	case a.OwnedBy == nil || b.OwnedBy == nil:
+		c.authority(s, member, clone, production, pick(b.Kind == surface.KindView && !b.SecurityInvoker, " The view reads its tables with its owner's rights.", ""))
+	case !member: // A column's sequence has its table's owner.
+		c.grants(s, clone, production)
 	}
-	c.grants(s, secured{a.Owner, a.ACL}, secured{b.Owner, b.ACL})
 	c.rowSecurity(s, a, b)
 	c.viewOptions(s, a, b)
 	redefined := !c.sameSQL(a.Definition, b.Definition)
@@ -172,7 +171,9 @@ func (c *comparison) columns(table subject, a, b *surface.Relation, redefined bo
 			}
 			return
 		}
-		c.grants(s, secured{a.Owner, x.ACL}, secured{b.Owner, y.ACL})
+		if a.Extension == "" || b.Extension == "" {
+			c.grants(s, secured{a.Owner, x.ACL}, secured{b.Owner, y.ACL})
+		}
 		if !follows {
 			c.plain(s, "type", x.Type, y.Type)
 			c.plain(s, "not_null", onOff(x.NotNull), onOff(y.NotNull))

@@ -15,7 +15,7 @@ var attributes = []struct {
 	keyword, meaning string
 	on               func(*surface.Role) bool
 }{
-	{"SUPERUSER", "do anything, as a superuser", func(r *surface.Role) bool { return r.Superuser }},
+	{"SUPERUSER", "do anything as a superuser", func(r *surface.Role) bool { return r.Superuser }},
 	{"BYPASSRLS", "bypass row security", func(r *surface.Role) bool { return r.BypassRLS }},
 	{"CREATEROLE", "create and alter roles", func(r *surface.Role) bool { return r.CreateRole }},
 	{"CREATEDB", "create databases", func(r *surface.Role) bool { return r.CreateDB }},
@@ -47,7 +47,7 @@ func (c *comparison) roles() {
 	pair(c.clone.Roles, c.production.Roles, func(r *surface.Role) string { return r.Name }, func(a, b *surface.Role) {
 		switch name := cmp.Or(a, b).Name; {
 		case surface.IsPredefined(name):
-		case c.administers(name) && (a == nil || b == nil || c.inClone(name) != name || !a.CloneOnly && !c.madeByMigrations(name)):
+		case c.administers(name) && (a == nil || b == nil || c.inClone(name) != name || !c.supplied(a) && !c.madeByMigrations(name)):
 		case a == nil:
 			c.addedRole(b)
 		case b == nil:
@@ -59,7 +59,7 @@ func (c *comparison) roles() {
 			c.changedRole(a, b)
 		}
 	})
-	c.migratorSkipsPolicies()
+	c.migratorEscapesLimits()
 }
 
 func roleText(s *surface.Snapshot, role *surface.Role) string {
@@ -95,9 +95,16 @@ func (c *comparison) addedRole(role *surface.Role) {
 		carry = append(carry, settingSteps("ROLE "+surface.Quote(role.Name), setting.Name, cmp.Or(setting.Value, `''`))...)
 	}
 	f := c.add(s, d, carry...)
-	if role.Name == c.production.CapturedBy && groups == nil && slices.Equal(keywords, []string{"LOGIN"}) {
+	if c.onlyReads(role.Name) {
 		f.excuse = byReader
 	}
+}
+
+// onlyReads reports whether a role captured production, is unknown to the clone and can do no more than log in.
+func (c *comparison) onlyReads(name string) bool {
+	keywords, _ := powers(c.production.Role(name))
+	return name == c.production.CapturedBy && c.clone.Role(name) == nil && slices.Equal(keywords, []string{"LOGIN"}) &&
+		!slices.ContainsFunc(c.production.Memberships, func(m surface.Membership) bool { return m.Member == name })
 }
 
 // disarm takes from a role that production lacks what would let it act. It may own things, so it stays.
@@ -106,16 +113,17 @@ func (c *comparison) disarm(role *surface.Role) []step {
 }
 
 // changedRole only notes how a role that the clone had to be given differs, since
-// no migration says what it should be, unless it escapes the limits that they set.
+// no migration says what it should be, unless it escapes the limits that they set,
+// or lacks a power or a setting that they give it.
 func (c *comparison) changedRole(a, b *surface.Role) {
-	s, first := roleSubject(a.Name), len(c.findings)
+	s, first, supplied := roleSubject(a.Name), len(c.findings), c.supplied(a)
 	for _, attribute := range attributes {
 		had, has := attribute.on(a), attribute.on(b)
 		if had == has {
 			continue
 		}
 		verdict := pick(has, "can %s; the migrations do not allow this", "cannot %s; the migrations allow this")
-		if a.CloneOnly {
+		if supplied && has {
 			verdict = "can %s, so the limits that the migrations set do not hold for it"
 		}
 		f := c.add(s, Difference{
@@ -123,8 +131,11 @@ func (c *comparison) changedRole(a, b *surface.Role) {
 			Effect: gain(had, has), Roles: pick(attribute.keyword == "LOGIN", []string{a.Name}, c.withMembers(c.production, a.Name)),
 			Sentence: "In production, " + code(a.Name) + " " + fmt.Sprintf(verdict, attribute.meaning) + ".",
 		}, steps(altering, "ALTER ROLE "+c.role(a.Name)+" "+pick(has, "", "NO")+attribute.keyword)...)
-		escapes := has && (attribute.keyword == "SUPERUSER" || attribute.keyword == "BYPASSRLS")
-		f.silent = a.CloneOnly && (!escapes || c.administers(a.Name) && !c.servesApplication(a.Name))
+		if has {
+			f.silent = supplied && (!c.escapes(a.Name, attribute.keyword) || c.administers(a.Name) && !c.servesApplication(a.Name))
+		} else {
+			f.silent = a.CloneOnly || supplied && attribute.keyword == "INHERIT"
+		}
 	}
 	switches := len(c.findings)
 	limit := func(r *surface.Role) string { return pick(r.ConnectionLimit < 0, "", strconv.Itoa(r.ConnectionLimit)) }
@@ -134,7 +145,7 @@ func (c *comparison) changedRole(a, b *surface.Role) {
 	var noted []string
 	for i, f := range c.findings[first:] {
 		if first+i >= switches {
-			f.silent = a.CloneOnly
+			f.silent = supplied && f.Clone == "" && !c.decidesAccess(strings.TrimPrefix(f.Attribute, "setting "))
 		}
 		if f.silent {
 			noted = append(noted, pick(first+i < switches, f.Production, "another "+cmp.Or(attributeNouns[f.Attribute], f.Attribute)))
@@ -143,6 +154,22 @@ func (c *comparison) changedRole(a, b *surface.Role) {
 	if noted != nil {
 		c.note("No migration creates %s, so the clone was given a stand-in. In production it has %s.", code(a.Name), series(noted))
 	}
+}
+
+// escapes reports whether an attribute frees a role from the limits that the migrations set.
+func (c *comparison) escapes(role, keyword string) bool {
+	switch keyword {
+	case "REPLICATION":
+		return c.servesApplication(role)
+	case "CREATEROLE": // Before PostgreSQL 16 its holder can join any role but a superuser.
+		return c.servesApplication(role) && !c.administers(role) && c.production.Major() < 16
+	}
+	return keyword == "SUPERUSER" || keyword == "BYPASSRLS"
+}
+
+// decidesAccess reports whether a setting switches triggers off, or is read by what guards the data.
+func (c *comparison) decidesAccess(setting string) bool {
+	return setting == "session_replication_role" || strings.Contains(setting, ".") && c.guards()["'"+setting+"'"]
 }
 
 // accessSettings decide what a session sees or may do. So may any with a dot, which policies read.

@@ -18,7 +18,7 @@ func (c *comparison) routines() {
 			s.sql = "ROUTINE " + quoted(r.Schema, r.Name) + "(" + r.Arguments + ")"
 		}
 		switch {
-		case r.Extension != "" && (b == nil || b.Extension != ""):
+		case r.Extension != "" && (b == nil || b.Extension != "") && !c.sameRelease(r.Extension):
 		case a == nil || b == nil:
 			c.loneRoutine(s, r, b != nil)
 		default:
@@ -61,8 +61,7 @@ func (c *comparison) callers(r *surface.Routine) []string {
 
 func (c *comparison) changedRoutine(s subject, a, b *surface.Routine) {
 	rights := pick(b.Definer, " It runs with the rights of "+code(b.Owner)+".", "")
-	c.owner(s, s.sql, a.Owner, b.Owner, rights)
-	c.grants(s, secured{a.Owner, a.ACL}, secured{b.Owner, b.ACL})
+	c.authority(s, a.Extension != "" && b.Extension != "", secured{a.Owner, a.ACL}, secured{b.Owner, b.ACL}, rights)
 	if a.Definer != b.Definer {
 		security := func(definer bool) string { return pick(definer, "SECURITY DEFINER", "SECURITY INVOKER") }
 		whose := func(r *surface.Routine) string { return pick(r.Definer, "its owner "+code(r.Owner), "its caller") }
@@ -113,6 +112,8 @@ func (c *comparison) sameBody(a, b *surface.Routine) bool {
 	switch {
 	case text(a) == text(b):
 		return true
+	case a.Extension != "" && a.Arguments == "" && !b.Definer && a.Language == b.Language:
+		return true // It may only report the date or revision of the extension's build.
 	case a.Parsed && b.Parsed:
 		return c.sameSQL(a.Body, b.Body)
 	}

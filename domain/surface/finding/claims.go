@@ -73,6 +73,9 @@ func CheckClaims(clone, production *surface.Snapshot, claims []Claim) (Claims, R
 		if dismissed && len(Gaps(clone)) > 0 {
 			j.Verdict, j.Sentence, dismissed = access.Unknown, "Production does not allow this, and the clone is too incomplete to say whether a migration will.", false
 		}
+		if dismissed && len(Gaps(production)) > 0 {
+			j.Verdict, j.Sentence, dismissed = access.Unknown, "Some of production's catalogs could not be read, so it may allow this.", false
+		}
 		if j.Verdict == access.Unknown {
 			result.Outcome = Failed
 		}

@@ -37,6 +37,15 @@ func TestAnIncompleteCloneClearsNothing(t *testing.T) {
 	}
 }
 
+func TestAnUnreadProductionRefutesNothing(t *testing.T) {
+	production := bare()
+	production.NotCompared = []surface.Gap{{Kind: surface.KindBuiltInRelation, Unreadable: true}}
+	checked, _ := CheckClaims(bare(), production, []Claim{{"1", access.Claim{Role: "guest", Privilege: "select", Object: "t"}}})
+	if claim := checked.Claims[0]; claim.Verdict != access.Unknown || !claim.KeepsSeverity {
+		t.Errorf("got %+v", claim)
+	}
+}
+
 func TestAMalformedClaimIsKeptAndUnknown(t *testing.T) {
 	claims, err := ParseClaims([]any{"text", map[string]any{"role": []any{}}})
 	result, _ := CheckClaims(bare(), bare(), claims)

@@ -99,6 +99,11 @@ func (r *reader) builtInGrants(ctx context.Context) error {
 	routines := `SELECT n.nspname AS schema, p.proname AS name, '(' || oidvectortypes(p.proargtypes) || ')' AS detail, pg_get_userbyid(p.proowner) AS owner,
 			` + grants("p.proacl", "f", "p.proowner") + ` AS acl, ` + grants(initial("pg_proc", "p.oid", "0"), "f", "p.proowner") + ` AS initial
 		FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace WHERE p.proacl IS NOT NULL AND ` + installed("pg_proc", "p.oid")
+	schemas := `SELECT '' AS schema, nspname AS name, '' AS detail, pg_get_userbyid(nspowner) AS owner, ` + grants("nspacl", "n", "nspowner") + ` AS acl,
+			ARRAY[makeaclitem(0, nspowner, 'USAGE', false)] AS initial FROM pg_namespace WHERE nspname IN ('pg_catalog', 'information_schema')`
+	if err := r.regranted(ctx, surface.KindBuiltInSchema, schemas); err != nil {
+		return err
+	}
 	if err := r.regranted(ctx, surface.KindBuiltInRelation, relations); err != nil {
 		return err
 	}

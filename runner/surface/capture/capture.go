@@ -167,7 +167,7 @@ var neverCaptured = []surface.Gap{
 	{Kind: "secrets", Reason: "Passwords, connection options and settings that look secret are never kept."},
 	{Kind: "server_configuration", Reason: "The server's own settings, pg_hba.conf, encodings and locales lie outside the migrations."},
 	{Kind: "comments", Reason: "Comments and security labels are not read."},
-	{Kind: "storage", Reason: "Where and how rows are stored is not read: placement in tablespaces, access methods, compression, clustering and statistics targets."},
+	{Kind: "storage", Reason: "Where and how rows are stored is not read: placement in tablespaces, access methods, compression, clustering, statistics targets and the cost estimates of routines."},
 	{Kind: "text_search", Reason: "Text search configurations, dictionaries, parsers and templates are not read."},
 	{Kind: "operator_classes", Reason: "Operator classes and families, conversions and transforms are not read."},
 }

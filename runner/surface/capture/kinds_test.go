@@ -90,6 +90,16 @@ var kinds = []struct {
 	{change: `GRANT desk_agent TO desk_supervisor WITH ADMIN OPTION; GRANT pg_read_all_data TO shop_clerk; REVOKE desk_guest FROM desk_gateway`,
 		want: []string{"widens membership desk_supervisor in desk_agent / options", "widens membership shop_clerk in pg_read_all_data / existence", "narrows membership desk_gateway in desk_guest / existence"}},
 	{change: `DROP ROLE "Odd ""=/ role"`, want: []string{`narrows role "Odd ""=/ role" / existence!`}},
+	{change: `ALTER FUNCTION shop.strpos(shop.citext, shop.citext) SECURITY DEFINER; ALTER FUNCTION shop.citext_hash OWNER TO shop_clerk;
+		CREATE TABLE shop.tucked (); ALTER EXTENSION citext ADD TABLE shop.tucked`,
+		want: []string{"widens function shop.citext_hash(shop.citext) / owner", "widens function shop.strpos(shop.citext, shop.citext) / security", "none table shop.tucked / existence"}},
+	{change: `GRANT CREATE ON SCHEMA pg_catalog TO shop_clerk; CREATE VIEW information_schema.tucked AS SELECT 1`,
+		want: []string{"widens built_in_schema pg_catalog / granted to shop_clerk", "none view information_schema.tucked / existence"}},
+	{change: `ALTER FOREIGN TABLE shop.stock ALTER sku OPTIONS (column_name 'salary'); ALTER TYPE shop.address ALTER ATTRIBUTE town TYPE text COLLATE "C";
+		ALTER SEQUENCE shop.receipts SET UNLOGGED`,
+		want: []string{"none type shop.address / definition", "none sequence shop.receipts / unlogged", "none foreign_table shop.stock / definition"}},
+	{change: `GRANT USAGE ON TYPE shop.address TO shop_clerk`, want: []string{"widens type shop.address / granted to shop_clerk"}, says: "They allow it by another way."},
+	{change: `GRANT TEMP ON DATABASE postgres TO shop_clerk WITH GRANT OPTION`, want: []string{"widens database database / granted to shop_clerk"}, says: "pass that on"},
 	{since: 16, change: `GRANT desk_agent TO desk_gateway WITH INHERIT TRUE; GRANT desk_guest TO desk_gateway WITH SET FALSE`,
 		want: []string{"widens membership desk_gateway in desk_agent / options", "narrows membership desk_gateway in desk_guest / options"}},
 	{since: 17, change: `GRANT MAINTAIN ON shop.orders TO shop_clerk`, want: []string{"widens table shop.orders / granted to shop_clerk"}},

@@ -66,6 +66,11 @@ func (r *reader) objects(ctx context.Context) error {
 	return nil
 }
 
+// collate names a collation that is not its type's own.
+func collate(collation, ofType string) string {
+	return `(SELECT 'COLLATE ' || ` + collation + `::regcollation::text FROM pg_type WHERE oid = ` + ofType + ` AND typcollation <> ` + collation + `)`
+}
+
 func (r *reader) typeSources() []source {
 	types := func(attributes, which string) string {
 		return `SELECT n.nspname AS schema, t.typname AS name, pg_get_userbyid(t.typowner) AS owner, ` + grants("t.typacl", "T", "t.typowner") + ` AS acl,
@@ -75,9 +80,11 @@ func (r *reader) typeSources() []source {
 	return []source{
 		{surface.KindType, types(`ARRAY['definition=' || CASE t.typtype
 			WHEN 'e' THEN format('ENUM (%s)', (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid))
-			WHEN 'c' THEN format('(%s)', (SELECT string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', ' ORDER BY attnum)
+			WHEN 'c' THEN format('(%s)', (SELECT string_agg(concat_ws(' ', quote_ident(attname), format_type(atttypid, atttypmod),
+				`+collate("attcollation", "atttypid")+`), ', ' ORDER BY attnum)
 				FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped))
-			WHEN 'r' THEN (SELECT format('RANGE (%s)', concat_ws(', ', format_type(rngsubtype, NULL), nullif(rngcanonical::text, '-'), nullif(rngsubdiff::text, '-')))
+			WHEN 'r' THEN (SELECT format('RANGE (%s)', concat_ws(', ', format_type(rngsubtype, NULL), nullif(rngcanonical::text, '-'), nullif(rngsubdiff::text, '-'),
+				`+collate("rngcollation", "rngsubtype")+`))
 				FROM pg_range WHERE rngtypid = t.oid)
 			ELSE format('(INPUT = %s, OUTPUT = %s)', t.typinput, t.typoutput) END]`, `t.typtype NOT IN ('d', 'm')`)},
 		{surface.KindDomain, types(`ARRAY['type=' || format_type(t.typbasetype, t.typtypmod), 'default=' || pg_get_expr(t.typdefaultbin, 0),

@@ -24,22 +24,30 @@ func viewOption(name string) string {
 	return `(SELECT option_value FROM pg_options_to_table(c.reloptions) WHERE option_name = '` + name + `')`
 }
 
+// plainOptions are a foreign table's options whose values are kept. Any other may hold a secret.
+const plainOptions = `'schema_name', 'table_name', 'updatable', 'truncatable', 'filename', 'format', 'header', 'delimiter'`
+
 var relationsQuery = `SELECT c.oid, n.nspname AS schema, c.relname AS name, pg_get_userbyid(c.relowner) AS owner,
 	CASE c.relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized_view' WHEN 'f' THEN 'foreign_table' WHEN 'S' THEN 'sequence' ELSE 'table' END AS kind,
 	CASE c.relkind WHEN 'S' THEN ` + grants("c.relacl", "s", "c.relowner") + ` ELSE ` + grants("c.relacl", "r", "c.relowner") + ` END AS acl,
 	c.relrowsecurity AS row_security, c.relforcerowsecurity AS force_row_security,
-	c.relpersistence = 'u' AND c.relkind <> 'S' AS unlogged,
+	c.relpersistence = 'u' AND (c.relkind <> 'S' OR NOT EXISTS (SELECT FROM pg_depend d
+		WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype IN ('a', 'i'))) AS unlogged,
 	CASE WHEN c.relkind IN ('v', 'm') THEN rtrim(ltrim(pg_get_viewdef(c.oid)), ';')
 		WHEN c.relkind = 'S' THEN (SELECT format('AS %s START %s INCREMENT %s MINVALUE %s MAXVALUE %s CACHE %s%s', format_type(seqtypid, NULL),
 			seqstart, seqincrement, seqmin, seqmax, seqcache, CASE WHEN seqcycle THEN ' CYCLE' END) FROM pg_sequence WHERE seqrelid = c.oid)
 		WHEN c.relkind = 'f' THEN (SELECT format('SERVER %I', srvname) || coalesce(' OPTIONS (' || (
-				SELECT string_agg(option_name || CASE WHEN option_name IN ('schema_name', 'table_name') THEN ' ' || quote_literal(option_value) ELSE '' END,
+				SELECT string_agg(option_name || CASE WHEN option_name IN (` + plainOptions + `) THEN ' ' || quote_literal(option_value) ELSE '' END,
 					', ' ORDER BY option_name) FROM pg_options_to_table(ftoptions)) || ')', '')
+				|| coalesce((SELECT string_agg(format(' COLUMN %I READS %L', attname, option_value), '' ORDER BY attname)
+					FROM pg_attribute, pg_options_to_table(attfdwoptions) WHERE attrelid = c.oid AND NOT attisdropped
+					AND option_name = 'column_name' AND option_value <> attname), '')
 			FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = c.oid)
 		ELSE '' END AS definition,
 	` + viewOption("security_invoker") + `::bool AS security_invoker, ` + viewOption("security_barrier") + `::bool AS security_barrier,
 	lower(` + viewOption("check_option") + `) AS check_option,
-	ARRAY(SELECT o FROM unnest(c.reloptions) o WHERE o !~ '^(security_invoker|security_barrier|check_option)=') AS options,
+	ARRAY(SELECT o FROM unnest(c.reloptions) o WHERE o !~ '^(security_invoker|security_barrier|check_option)=')
+		|| ('of_type=' || format_type(nullif(c.reloftype, 0), NULL)) AS options,
 	CASE c.relkind WHEN 'p' THEN pg_get_partkeydef(c.oid) END AS partition_key, pg_get_expr(c.relpartbound, c.oid) AS partition_bound,
 	(SELECT json_agg(json_build_object('schema', pn.nspname, 'name', p.relname)) FROM pg_inherits
 		JOIN pg_class p ON p.oid = inhparent JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE inhrelid = c.oid) AS parents,

@@ -13,7 +13,7 @@ const (
 	notesApp = `CREATE SCHEMA app;
 		CREATE TABLE app.notes (id serial, body text); CREATE TABLE app.tags (id int); CREATE TABLE public.plain (id int);
 		CREATE FUNCTION app.one() RETURNS int LANGUAGE sql SECURITY DEFINER AS 'SELECT 1'; CREATE TYPE app.mood AS ENUM ('calm');
-		ALTER TABLE app.notes ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON app.notes TO web USING (body <> '');
+		ALTER TABLE app.notes ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON app.notes TO web USING (body <> current_setting('app.viewer'));
 		CREATE POLICY upkeep ON app.notes TO CURRENT_USER USING (true);
 		GRANT USAGE ON SCHEMA app TO web; GRANT SELECT ON app.notes TO web; ALTER DEFAULT PRIVILEGES IN SCHEMA app GRANT SELECT ON TABLES TO web`
 	webRole    = `CREATE ROLE web`
@@ -53,6 +53,11 @@ func testRoles(t *testing.T, b bench) {
 		{"the application's role as migrator", []string{asWeb, notesApp}, []string{"widens role web / ownership"}, "run as `web`"},
 		{"a supplied role's attributes", []string{`CREATE ROLE web LOGIN NOINHERIT; ALTER ROLE web SET statement_timeout = '3s'`, notesApp}, nil, "it has LOGIN, NOINHERIT"},
 		{"a supplied role that bypasses row security", []string{`CREATE ROLE web LOGIN BYPASSRLS`, notesApp}, []string{"widens role web / bypassrls"}, "it has LOGIN"},
+		{"a supplied role that can copy all data", []string{`CREATE ROLE web REPLICATION`, notesApp}, []string{"widens role web / replication"}, ""},
+		{"a supplied role that owns the database", []string{webRole, notesApp, `ALTER DATABASE ` + clone.Database.Name + ` OWNER TO web`},
+			[]string{"widens database database / owner"}, ""},
+		{"a supplied role's setting that a policy reads", []string{webRole, notesApp, `ALTER ROLE web SET app.viewer = 'all'; ALTER ROLE web SET app.theme = 'dark'`},
+			[]string{"changes role web / setting app.viewer"}, "setting app.theme"},
 		{"a supplied role that is a superuser", []string{`CREATE ROLE web SUPERUSER`, notesApp}, []string{"widens role web / superuser"}, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

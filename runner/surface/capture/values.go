@@ -90,8 +90,9 @@ func (p *printed) UnmarshalJSON(text []byte) error {
 const firstUserOID = "16384"
 
 // made holds for an object that a user made in the namespace n, to last.
+// An information_schema that was loaded again is all new, and still the server's.
 func made(oid string) string {
-	return oid + ` >= ` + firstUserOID + ` AND n.nspname !~ '^(pg_toast|pg_temp_|information_schema$)'`
+	return oid + ` >= ` + firstUserOID + ` AND n.nspname !~ '^(pg_toast|pg_temp_)' AND (n.nspname <> 'information_schema' OR n.oid < ` + firstUserOID + `)`
 }
 
 func grants(column, letter, owner string) string {

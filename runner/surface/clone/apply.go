@@ -72,6 +72,7 @@ func (c *Clone) apply(ctx context.Context, m migrate.Migration) error {
 			steps, wrapped = steps[1:len(steps)-1], false
 		case c.lacksExtension(refused.Message, fmt.Sprintf("%s:%d", m.File, steps[at].Line)):
 			steps = slices.Delete(steps, at, at+1)
+		case c.supplyHistory(ctx, refused.Message):
 		case !c.supply(ctx, roleIn(refused.Message)):
 			return failure(m, steps[at], err)
 		}

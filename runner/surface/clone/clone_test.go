@@ -64,6 +64,18 @@ func TestFailureIsNamed(t *testing.T) {
 	}
 }
 
+func TestAMigrationMayUseItsToolsHistory(t *testing.T) {
+	t.Parallel()
+	c := build(t, usual(t), sourceOf("db/V1__a.sql", "CREATE TABLE t (); DELETE FROM public.flyway_schema_history WHERE NOT success"), finding.Built)
+	contains(t, fmt.Sprint(c.Report.Notes), "an empty flyway_schema_history")
+	for format := range histories {
+		c.set.Format = format
+		if c.supplyHistory(t.Context(), `relation "orders" does not exist`) {
+			t.Errorf("%s supplied an application's table", format)
+		}
+	}
+}
+
 func TestEmptyFolderFails(t *testing.T) {
 	c := build(t, usual(t), sourceOf("db/README.md", ""), finding.Failed)
 	contains(t, c.Report.Failure.String(), "holds no SQL")
