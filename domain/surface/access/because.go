@@ -56,11 +56,25 @@ func explain(s *session, o object, privileges []surface.Privilege, ways []way) (
 		for _, w := range own {
 			r.way(w, o.column)
 		}
+		if p == surface.Insert && len(own) > 0 && own[0].how == Directly {
+			r.barredDefaults(o.relation)
+		}
 	}
 	if len(ways) == 0 && o.hasRows() {
 		r.unread()
 	}
 	return r.said, r.obstacle
+}
+
+// barredDefaults names the columns whose default draws on a sequence that the role may not use.
+func (r *reasons) barredDefaults(table *surface.Relation) {
+	for _, column := range table.Columns {
+		name, drawn := strings.CutPrefix(strings.TrimSuffix(column.Default, "'::regclass)"), "nextval('")
+		sequence := r.x.byKey[key{surface.KindTable, name}]
+		if drawn && sequence != nil && !r.x.holds(r.self, r.x.serving(r.self, use{sequence, surface.Usage})) {
+			r.say("An INSERT that leaves %s to its default fails, because %s has no USAGE on the sequence %s.", surface.Qualify(column.Name), roleName(r.self.Name), name)
+		}
+	}
 }
 
 func (r *reasons) way(w way, column string) {

@@ -21,6 +21,7 @@ CREATE VIEW shop.roster AS SELECT name AS who FROM shop.staff WHERE pin IS NOT N
 CREATE VIEW shop.totals AS SELECT branch, sum(total) FROM shop.orders GROUP BY branch;
 CREATE RULE swallow AS ON DELETE TO shop.totals DO INSTEAD NOTHING;
 CREATE VIEW shop.loop AS SELECT 1 AS n; CREATE VIEW shop.pool AS SELECT n FROM shop.loop; CREATE OR REPLACE VIEW shop.loop AS SELECT n FROM shop.pool;
+CREATE TABLE shop.slips (n serial); GRANT INSERT ON shop.slips TO visitor;
 GRANT ALL ON shop.roster, shop.totals, shop.loop TO visitor;
 CREATE FUNCTION shop.dump() RETURNS jsonb LANGUAGE sql SECURITY DEFINER SET search_path = vault AS 'SELECT to_jsonb(k) FROM keys k';
 CREATE FUNCTION shop.run(q text) RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS 'BEGIN EXECUTE q; END';
@@ -53,6 +54,7 @@ func answers(t *testing.T, s *surface.Snapshot) {
 		{"clerk", "select", "vault.keys", false, access.No, "clerk has no USAGE on the schema vault"},
 		{"gateway", "read", `"Price List"`, true, access.Yes, "gateway is a member of visitor, so it may SET ROLE visitor."},
 		{"visitor", "select", "orders.id", true, access.NoRows, "no permissive policy for SELECT applies to visitor"},
+		{"visitor", "insert", "slips", true, access.Yes, "leaves n to its default fails, because visitor has no USAGE on the sequence shop.slips_n_seq."},
 		{"visitor", "insert", "orders", false, access.No, "Row security rejects every row"},
 		{"visitor", "select", "staff", false, access.Indirectly, "but can reach the column name through the view shop.roster."},
 		{"visitor", "select", "staff.pin", false, access.No, "whose statements cannot be read from their text: shop.run(text)."},
