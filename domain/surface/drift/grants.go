@@ -152,6 +152,8 @@ func (s subject) noun() string {
 	case surface.KindTable, surface.KindView, surface.KindMaterializedView, surface.KindColumn, surface.KindFunction, surface.KindProcedure,
 		surface.KindBuiltInRelation, surface.KindBuiltInRoutine:
 		return code(s.name)
+	case surface.KindBuiltInSchema:
+		return "the schema " + code(s.name)
 	case surface.KindDefaultPrivilege:
 		return "future " + s.name
 	}

@@ -66,7 +66,9 @@ func TestFailureIsNamed(t *testing.T) {
 
 func TestAMigrationMayUseItsToolsHistory(t *testing.T) {
 	t.Parallel()
-	c := build(t, usual(t), sourceOf("db/V1__a.sql", "CREATE TABLE t (); DELETE FROM public.flyway_schema_history WHERE NOT success"), finding.Built)
+	o := usual(t)
+	o.Production = &surface.Snapshot{ServerVersion: 150000, Bootstrap: "postgres", Database: surface.Database{Name: "shop"}}
+	c := build(t, o, sourceOf("db/V1__a.sql", "CREATE TABLE t (); DELETE FROM public.flyway_schema_history WHERE NOT success"), finding.Built)
 	contains(t, fmt.Sprint(c.Report.Notes), "an empty flyway_schema_history")
 	for format := range histories {
 		c.set.Format = format

@@ -23,7 +23,12 @@ func (c *Clone) supplyHistory(ctx context.Context, message string) bool {
 	if !known || strings.Replace(message, `"public.`, `"`, 1) != `relation "`+history.name+`" does not exist` {
 		return false
 	}
-	if c.administer(ctx, "CREATE TABLE public."+history.name+" ("+history.columns+")") != nil {
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return false
+	}
+	defer conn.Close(ctx)
+	if conn.Exec(ctx, "CREATE TABLE public."+history.name+" ("+history.columns+")").Close() != nil {
 		return false
 	}
 	c.note("A migration refers to its tool's history table, so the clone was given an empty %s.", history.name)
