@@ -71,6 +71,7 @@ func (e *Env) Compile(source string, scope Scope, want Type) (*Expr, error) {
 	if walk.visit(parsed.NativeRep().Expr(), nil); walk.refusal != nil {
 		return nil, walk.refusal
 	}
+	e.widenLiterals(parsed.NativeRep().Expr())
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return nil, e.refuseCheck(env, issues)

@@ -41,14 +41,15 @@ func compile(t testing.TB, source string) *Expr {
 
 func TestEval(t *testing.T) {
 	for source, want := range map[string]string{
-		`inputs.ratio * 1.5`:                                         `3`,
-		`inputs.ratio > 1 && inputs.count < 3.5`:                     `true`,
-		`result.count == 2.0`:                                        `true`,
-		`inputs["hint"] + config.test`:                               `"xgo test"`,
-		`inputs`:                                                     `{"count":3,"files":["b","a"],"hint":"x","ratio":2}`,
-		`[item, result.nothing, run.attempt, config.write]`:          `[null,null,2,["**"]]`,
-		`[has(stages.repair), has(stages.later), "later" in stages]`: `[true,false,false]`,
-		`stages.?later.outcome.orValue("none") + stages[?"repair"].outcome.value()`: `"nonedone"`,
+		`inputs.ratio * 1.5`:                                                           `3`,
+		`inputs.ratio > 1 && inputs.count < 3.5`:                                       `true`,
+		`[inputs.ratio == 2, (inputs.ratio + 1) / 2, 3 != inputs.ratio]`:               `[true,1.5,true]`,
+		`result.count == 2.0`:                                                          `true`,
+		`inputs["hint"] + config.test`:                                                 `"xgo test"`,
+		`inputs`:                                                                       `{"count":3,"files":["b","a"],"hint":"x","ratio":2}`,
+		`[item, result.nothing, run.attempt, config.write]`:                            `[null,null,2,["**"]]`,
+		`[has(stages.repair), has(stages.later), "later" in stages]`:                   `[true,false,false]`,
+		`stages.?later.outcome.orValue("none") + stages[?"repair"].outcome.value()`:    `"nonedone"`,
 		`stages["repair"].result.n`:                                                    `1`,
 		`artifacts.report.map(k, k).join("")`:                                          `"abcdef"`,
 		`artifacts.report.transformList(k, v, k).join("")`:                             `"abcdef"`,

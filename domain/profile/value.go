@@ -51,8 +51,13 @@ func asRefusal(err error) *domain.Refusal {
 }
 
 func wholeShape(least, most int64) shape {
-	return shape{want: expr.Int, check: func(value any) *domain.Refusal {
-		if n, _ := value.(int64); n < least || n > most {
+	// An expression may give a double, as a number input does, and must then give a whole one.
+	return shape{want: expr.Number, check: func(value any) *domain.Refusal {
+		n, whole := value.(int64)
+		if !whole {
+			return invalid("%v is not a whole number.", value).Then("Write a whole number from %d to %d.", least, most)
+		}
+		if n < least || n > most {
 			return invalid("%d is out of range.", n).Then("Write a whole number from %d to %d.", least, most)
 		}
 		return nil

@@ -153,7 +153,7 @@ func (g *generator) stage(depth int, outer, level []*sketch, i int) string {
 }
 
 func (g *generator) work(s *sketch, condition func() string) (text string, outcomes []string) {
-	baseline, retries := g.maybe(15, ", at: baseline"), g.maybe(40, ", retries: 0", ", retries: 1", ", retries: {expr: 1 + 2}")
+	baseline, retries := g.maybe(15, ", at: baseline"), g.maybe(40, ", retries: 0", ", retries: 1", ", retries: {expr: 1.0 + 2.0}")
 	verdicts := []string{"passed", "failed"}
 	switch s.kind {
 	case "agent":

@@ -108,6 +108,7 @@ func TestInvariant4AnExpressionThatCannotBeEvaluatedIsAnError(t *testing.T) {
 		"run: make, skip: {when: " + broken + " == 1, to: ok}, next: {passed: ok, failed: ok}",
 		"run: make, env: {A: {expr: " + broken + "}}, next: {passed: ok, failed: ok}",
 		"agent: {prompt: Go.}, retries: {expr: 20 + 1}, next: {done: ok}",
+		"agent: {prompt: Go.}, retries: {expr: 1.0 / 2.0}, next: {done: ok}",
 		"run: make, for_each: {in: [a, a]}, next: {all: ok, some: ok, none: ok}",
 		"run: make, for_each: {in: [a], after: '[item]'}, next: {all: ok, some: ok, none: ok}",
 		"run: make, for_each: {in: [a], after: '[\"z\"]'}, next: {all: ok, some: ok, none: ok}",

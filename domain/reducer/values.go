@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,9 @@ func (t *step) count(v *state.Visit, of string, value *expr.Value, least, most i
 			return 0, notEvaluable(of, err)
 		}
 		n, whole := got.(int64)
+		if double, ok := got.(float64); ok && math.Abs(double) <= float64(most) {
+			n, whole = int64(double), double == math.Trunc(double)
+		}
 		if !whole || n < least || n > most {
 			return 0, notEvaluable(of, fmt.Errorf("it must give a whole number from %d to %d", least, most))
 		}
