@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,7 @@ func (a *app) report(ctx context.Context, run runner.Run) error {
 		return err
 	}
 	a.printFindings(ctx, run)
+	a.printProblems(ctx, run)
 	a.printWaits(ctx, run, s)
 	return nil
 }
@@ -97,6 +99,30 @@ func (a *app) printFindings(ctx context.Context, run runner.Run) {
 		for line := range strings.Lines(domain.Clip(strings.TrimSpace(string(content)), maxWords)) {
 			a.say("  │ %s", strings.TrimRight(line, "\r\n"))
 		}
+	}
+}
+
+const problemsShown = 10
+
+// printProblems prints what the action found that a run ended on.
+func (a *app) printProblems(ctx context.Context, run runner.Run) {
+	if !run.State.Closed() {
+		return
+	}
+	stage := run.State.Ending.Stage
+	record := run.State.Tracks[state.Root].Records[stage]
+	if record == nil || record.Result == "" || run.Profile.Stage(stage).Use == nil {
+		return
+	}
+	var result struct{ Problems []string }
+	content, err := a.db.Evidence(ctx, record.Result)
+	if err != nil || json.Unmarshal(content, &result) != nil || len(result.Problems) == 0 {
+		return
+	}
+	a.say("")
+	a.say("The check at %s found %s:", stage, domain.Plural(len(result.Problems), "problem"))
+	for _, problem := range result.Problems[:min(len(result.Problems), problemsShown)] {
+		a.say("  │ %s", problem)
 	}
 }
 
