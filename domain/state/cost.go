@@ -4,7 +4,7 @@ import "chassis/domain"
 
 // Cost is what a run is known to have spent.
 type Cost struct {
-	// USD is null when there have been dispatches, and none has reported a cost.
+	// USD is null when the cost of some dispatch is unknown, and no other is known to have cost anything.
 	USD    *domain.Money `json:"usd"`
 	Tokens int64         `json:"tokens"`
 	// Unknown counts the dispatches whose cost USD leaves out, those under way among them.
@@ -14,7 +14,7 @@ type Cost struct {
 
 func (s Spent) cost(dispatches int) Cost {
 	cost := Cost{Tokens: s.Tokens, Unknown: dispatches - s.Priced, Equivalent: s.Equivalent}
-	if s.Priced > 0 || dispatches == 0 {
+	if s.Cost > 0 || cost.Unknown == 0 {
 		cost.USD = new(s.Cost)
 	}
 	return cost

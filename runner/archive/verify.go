@@ -74,11 +74,12 @@ func (c *checker) document(digest domain.Digest) (*reducer.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.held += len(content) + len(digest); c.recent == nil || c.held > recentBytes {
-		c.recent, c.held = map[domain.Digest]*reducer.Document{}, len(content)
+	doc := reducer.NewDocument(content)
+	if c.held += doc.Weight() + len(digest); c.recent == nil || c.held > recentBytes {
+		c.recent, c.held = map[domain.Digest]*reducer.Document{}, doc.Weight()
 	}
-	c.recent[digest] = reducer.NewDocument(content)
-	return c.recent[digest], nil
+	c.recent[digest] = doc
+	return doc, nil
 }
 
 func (c *checker) begin(first runlog.Sealed) error {

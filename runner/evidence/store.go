@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// generationBytes bounds each of the cache's two generations. Parsed JSON takes several times its size.
-	generationBytes = 4 << 20
+	// generationBytes bounds each of the cache's two generations.
+	generationBytes = 8 << 20
 	perDocument     = 256
 	tailBytes       = 16 << 10
 )
@@ -52,7 +52,7 @@ func (s *Store) keep(digest domain.Digest, doc *reducer.Document) {
 		s.young, s.old, s.size = map[domain.Digest]*reducer.Document{}, s.young, 0
 	}
 	s.young[digest] = doc
-	s.size += len(doc.Content) + perDocument
+	s.size += doc.Weight() + perDocument
 }
 
 func (s *Store) cached(digest domain.Digest) *reducer.Document {
