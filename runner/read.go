@@ -10,7 +10,6 @@ import (
 
 	"chassis/domain"
 	"chassis/domain/bounds"
-	"chassis/domain/metrics"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
 	"chassis/runner/feed"
@@ -116,16 +115,6 @@ func (r *Runner) History(ctx context.Context, id string, f HistoryFilter) ([]run
 		before = rows[0].Seq
 	}
 	return found, nil
-}
-
-// Metrics computes a run's figures from its log.
-func (r *Runner) Metrics(ctx context.Context, id string) (metrics.Run, error) {
-	var counter metrics.Counter
-	err := r.Log(ctx, id, 0, func(e runlog.Sealed) error {
-		counter.Add(e.Entry)
-		return nil
-	})
-	return counter.Run(), err
 }
 
 const maxDiff = 512 << 10

@@ -45,7 +45,7 @@ func TestTransitionIsStoredWholeWithAnyBytes(t *testing.T) {
 	ok(t, err)
 	equal(t, len(entries), 2)
 	equal(t, string(entries[0].Body), odd)
-	entries, err = db.EntriesBefore(ctx, "r", 4, 2)
+	entries, err = db.EntriesHolding(ctx, "r", 4, 2, nil)
 	ok(t, err)
 	equal(t, fmt.Sprint(len(entries), entries[0].Seq, entries[1].Seq), "2 2 3")
 	content, err := db.Evidence(ctx, domain.DigestOf([]byte(odd)))
@@ -55,12 +55,14 @@ func TestTransitionIsStoredWholeWithAnyBytes(t *testing.T) {
 	equal(t, count(t, conn, "river_job"), 1)
 	equal(t, count(t, conn, "spend WHERE cost IS NULL"), 1)
 
-	cost, tokens, err := db.SpentSince(ctx, "/repo", time.Unix(100, 0))
-	ok(t, err)
-	equal(t, fmt.Sprint(cost, tokens), "$0.50 17")
-	cost, tokens, err = db.SpentSince(ctx, "/repo", time.Unix(101, 0))
-	ok(t, err)
-	equal(t, fmt.Sprint(cost, tokens), "$0.00 10")
+	for since, want := range map[int64]string{100: "$0.50 17", 101: "$0.00 10"} {
+		var day storage.Day
+		ok(t, db.Reserve(ctx, "r", 0, time.Unix(since, 0), func(d storage.Day) (domain.Cap, bool) {
+			day = d
+			return domain.Cap{}, false
+		}))
+		equal(t, fmt.Sprint(day.Cost, day.Tokens), want)
+	}
 }
 
 func TestRefusedCommitWritesNothing(t *testing.T) {

@@ -143,12 +143,3 @@ func (db *DB) Entries(ctx context.Context, run string, after int64, limit int) (
 		SELECT seq, hash, body FROM log WHERE run = $1 AND seq > $2 ORDER BY seq LIMIT nullif($3::bigint, 0)`,
 		run, after, limit)
 }
-
-// EntriesBefore returns the last limit entries before the given seq, oldest
-// first. A limit of 0 returns all.
-func (db *DB) EntriesBefore(ctx context.Context, run string, before int64, limit int) ([]Entry, error) {
-	return list(ctx, db, "read the log", pgx.RowToStructByPos[Entry], `
-		SELECT * FROM (
-			SELECT seq, hash, body FROM log WHERE run = $1 AND seq < $2 ORDER BY seq DESC LIMIT nullif($3::bigint, 0)
-		) page ORDER BY seq`, run, before, limit)
-}

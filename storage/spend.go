@@ -53,17 +53,6 @@ func (db *DB) KeepSpend(ctx context.Context, run string, s Spend, began time.Tim
 		s.row(0, run), s.Repository, began, run, s.Work)
 }
 
-// SpentSince sums a repository's ledger from a time on. A dispatch of unknown
-// cost adds only its tokens.
-func (db *DB) SpentSince(ctx context.Context, repository string, since time.Time) (cost domain.Money, tokens int64, err error) {
-	var millionths int64
-	err = db.pool.QueryRow(ctx, `
-		SELECT least(coalesce(sum(cost), 0), 9e18)::bigint,
-		       least(coalesce(sum(input_tokens::numeric + cached_tokens + output_tokens), 0), 9e18)::bigint
-		FROM spend WHERE repository = $1 AND at >= $2`, repository, since).Scan(&millionths, &tokens)
-	return domain.Money(millionths), tokens, db.failed("sum the spending", err)
-}
-
 // Hold keeps every node's dispatches away from a provider for a while.
 type Hold struct {
 	Kind  domain.FailureKind

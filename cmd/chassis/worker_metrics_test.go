@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"chassis/domain/metrics"
+	"chassis/domain/runlog"
 	"chassis/runner"
 	"chassis/runner/workspace/gittest"
 )
@@ -77,8 +79,12 @@ func TestMetricsAgree(t *testing.T) {
 	n.holds("/metrics", scraped, `chassis_deterministic_total{result="cached"} 4`, `chassis_cost_usd_total{provider="main"} 0.25`,
 		`chassis_tokens_total{kind="input",provider="main"} 100`, `chassis_dispatch_duration_seconds_count{provider="main",result="result",role="helper"} 1`)
 
-	m, err := r.Metrics(t.Context(), "r")
-	must(t, err)
+	var counter metrics.Counter
+	must(t, r.Log(t.Context(), "r", 0, func(e runlog.Sealed) error {
+		counter.Add(e.Entry)
+		return nil
+	}))
+	m := counter.Run()
 	n.same("deterministic work", []any{m.Attempts, m.Successes, m.CacheHitRate()}, []any{4, 4, 1})
 	n.same("tokens", []int64{m.InputTokens, m.CachedTokens, m.OutputTokens}, []int64{100, 20, 3})
 	took := n.reports("r")[0].DurationMS

@@ -9,12 +9,18 @@ import (
 	"chassis/domain"
 	"chassis/domain/state"
 	"chassis/runner/workspace/gittest"
+	"chassis/storage"
 )
 
 func (n night) spentToday() domain.Money {
 	n.t.Helper()
-	cost, _, err := n.db.SpentSince(n.t.Context(), n.repo.Dir, time.Time{})
+	runs, _, err := n.db.Runs(n.t.Context(), storage.Filter{Limit: 1})
 	must(n.t, err)
+	var cost domain.Money
+	must(n.t, n.db.Reserve(n.t.Context(), runs[0].ID, 0, time.Time{}, func(day storage.Day) (domain.Cap, bool) {
+		cost = day.Cost
+		return domain.Cap{}, false
+	}))
 	return cost
 }
 

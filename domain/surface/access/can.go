@@ -9,13 +9,6 @@ import (
 	"chassis/domain/surface"
 )
 
-// Can answers whether a role can use a privilege on an object, all as a person
-// would type them. A role or an object that the surface lacks gives a no. The
-// error is a refusal: the question is malformed or ambiguous, or makes no sense.
-func Can(s *surface.Snapshot, role, privilege, object string) (Answer, error) {
-	return NewAsker(s).Can(role, privilege, object)
-}
-
 // Asker answers many questions about one snapshot, which it indexes once. It is not safe for concurrent use.
 type Asker struct {
 	full *index
@@ -27,7 +20,9 @@ func NewAsker(s *surface.Snapshot) *Asker {
 	return &Asker{newIndex(s, false), sync.OnceValue(func() *index { return newIndex(s, true) })}
 }
 
-// Can is the function of that name.
+// Can answers whether a role can use a privilege on an object, all as a person
+// would type them. A role or an object that the surface lacks gives a no. The
+// error is a refusal: the question is malformed or ambiguous, or makes no sense.
 func (k *Asker) Can(role, privilege, object string) (Answer, error) {
 	q, err := parseQuestion(role, privilege, object)
 	if err != nil {

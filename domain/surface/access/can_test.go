@@ -78,7 +78,7 @@ func answers(t *testing.T, s *surface.Snapshot) {
 		{"nobody", "select", "orders", false, access.No, "The role nobody does not exist."},
 		{"clerk", "select", "shop.nothing", false, access.No, "The object shop.nothing does not exist."},
 	} {
-		a, err := access.Can(s, tc.role, tc.privilege, tc.object)
+		a, err := access.NewAsker(s).Can(tc.role, tc.privilege, tc.object)
 		all := a.Sentence + "\n" + strings.Join(a.Because, "\n")
 		if err != nil || a.Allowed != tc.allowed || a.Reach != tc.reach || !strings.Contains(all, tc.said) || a.CloneOnly {
 			t.Errorf("%+v: got %t, %s, %v:\n%s", tc, a.Allowed, a.Reach, err, all)
@@ -104,13 +104,13 @@ func names(t *testing.T, s *surface.Snapshot) {
 		{"usage", "plpgsql", "plpgsql"},
 	} {
 		for _, role := range []string{"Night Shift", `"Night Shift"`} {
-			if a, err := access.Can(s, role, tc[0], tc[1]); err != nil || a.Missing != "" || a.Object != tc[2] || a.Role != "Night Shift" {
+			if a, err := access.NewAsker(s).Can(role, tc[0], tc[1]); err != nil || a.Missing != "" || a.Object != tc[2] || a.Role != "Night Shift" {
 				t.Errorf("%s %q: got %+v, %v", role, tc, a, err)
 			}
 		}
 	}
 	for _, object := range []string{"fit(text)", "fit()", `"ORDERS"`, "orders.nothing"} {
-		if a, err := access.Can(s, "CLERK", "execute", object); err != nil || a.Missing != "object" {
+		if a, err := access.NewAsker(s).Can("CLERK", "execute", object); err != nil || a.Missing != "object" {
 			t.Errorf("%s: got %+v, %v", object, a, err)
 		}
 	}
@@ -131,7 +131,7 @@ func refusals(t *testing.T, s *surface.Snapshot) {
 		{"clerk", "select", "pg_catalog.pg_authid", "belongs to the server"},
 		{"clerk", "select", strings.Repeat("x", 3000), "longer than"},
 	} {
-		_, err := access.Can(s, tc[0], tc[1], tc[2])
+		_, err := access.NewAsker(s).Can(tc[0], tc[1], tc[2])
 		if !domain.IsRefusal(err, domain.Invalid) && !domain.IsRefusal(err, domain.TooLarge) || !strings.Contains(err.Error(), tc[3]) {
 			t.Errorf("%.80q: got %v", tc, err)
 		}
@@ -157,12 +157,12 @@ func TestARoleThatCanGrantItselfMoreReachesItIndirectly(t *testing.T) {
 		shop := openShop(t, version)
 		s := shop.with(t, "CREATE ROLE recruiter CREATEROLE;")
 		if s.Major() >= 16 {
-			if a, _ := access.Can(s, "recruiter", "select", "orders"); a.Reach != access.No {
+			if a, _ := access.NewAsker(s).Can("recruiter", "select", "orders"); a.Reach != access.No {
 				t.Errorf("CREATEROLE alone: %+v", a)
 			}
 			s = shop.with(t, "CREATE ROLE recruiter; GRANT keeper TO recruiter WITH ADMIN true, INHERIT false, SET false;")
 		}
-		a, err := access.Can(s, "recruiter", "select", "vault.keys")
+		a, err := access.NewAsker(s).Can("recruiter", "select", "vault.keys")
 		if err != nil || a.Allowed || a.Reach != access.Indirectly || !slices.ContainsFunc(a.Ways, func(w access.Way) bool { return w.How == access.AfterSelfGrant && w.As == "keeper" }) {
 			t.Errorf("got %+v, %v", a, err)
 		}
@@ -188,13 +188,13 @@ func FuzzQuestionsAndDefinitions(f *testing.F) {
 			},
 			Routines: []surface.Routine{{Kind: surface.KindFunction, Schema: "s", Name: "f", Owner: "r", ACL: all, Definer: true, Body: text}},
 		}
-		if a, err := access.Can(s, "r", "select", "s.t"); err != nil || !a.Allowed {
+		if a, err := access.NewAsker(s).Can("r", "select", "s.t"); err != nil || !a.Allowed {
 			t.Errorf("got %+v, %v", a, err)
 		}
-		if _, err := access.Can(s, "r", "execute", text); err != nil && !domain.IsRefusal(err, domain.Invalid) && !domain.IsRefusal(err, domain.TooLarge) {
+		if _, err := access.NewAsker(s).Can("r", "execute", text); err != nil && !domain.IsRefusal(err, domain.Invalid) && !domain.IsRefusal(err, domain.TooLarge) {
 			t.Error(err)
 		}
-		if _, total := access.Widened(s, s.Copy(), 0); total > 0 && strings.ToValidUTF8(text, "") == text {
+		if len(slices.Collect(access.Changes(s, s.Copy()))) > 0 && strings.ToValidUTF8(text, "") == text {
 			t.Error("a snapshot differs from its copy")
 		}
 	})

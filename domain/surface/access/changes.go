@@ -56,20 +56,6 @@ func (c Change) Sentence() string {
 	return fmt.Sprintf("%s %s %s.", roleName(c.Role), modal, c.Ability)
 }
 
-// Widened lists what roles can do on the second surface and could not on the
-// first, with the changes that only may widen. It keeps at most limit, and counts all.
-func Widened(first, second *surface.Snapshot, limit int) (changes []Change, total int) {
-	for c := range Changes(first, second) {
-		if c.Direction == Narrows {
-			continue
-		}
-		if total++; len(changes) < limit {
-			changes = append(changes, c)
-		}
-	}
-	return changes, total
-}
-
 // Changes yields every difference in effective access, role by role, PUBLIC first.
 //
 // It leaves out what goes without saying: a superuser's access to each object,

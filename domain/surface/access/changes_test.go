@@ -71,12 +71,9 @@ func TestChanges(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 	})
-	t.Run("widened and matrix", func(t *testing.T) {
+	t.Run("matrix", func(t *testing.T) {
 		changed := shop.with(t, `REVOKE SELECT ON shop."Price List" FROM visitor; GRANT SELECT (pin), UPDATE (pin) ON shop.staff TO clerk`)
-		if kept, total := access.Widened(base, changed, 2); len(kept) != 2 || total != 6 {
-			t.Errorf("kept %d of %d: %q", len(kept), total, sentencesFor(base, changed, ""))
-		}
-		whole, cut := access.Matrix(base, changed, 100), access.Matrix(base, changed, 2)
+		whole, cut := access.Tabulate(access.Changes(base, changed), 100), access.Tabulate(access.Changes(base, changed), 2)
 		if len(whole.Rows) != 2 || whole.Rows[0].Object != "shop.staff" || len(whole.Rows[0].Cells[0].Changes) != 2 || whole.Omitted != 0 ||
 			!slices.Equal(whole.Roles, []string{"clerk", "gateway", "manager", "visitor"}) {
 			t.Errorf("got %+v", whole)
@@ -145,10 +142,10 @@ func BenchmarkLargeDatabase(b *testing.B) {
 			name string
 			run  func()
 		}{
-			{"can", func() { _, _ = access.Can(s, "r29", "select", "t20") }},
+			{"can", func() { _, _ = access.NewAsker(s).Can("r29", "select", "t20") }},
 			{"lints", func() { access.Lints(s, access.Options{}) }},
-			{"matrix-same", func() { access.Matrix(s, s, 300) }},
-			{"matrix-every-table-differs", func() { access.Matrix(s, open, 300) }},
+			{"matrix-same", func() { access.Tabulate(access.Changes(s, s), 300) }},
+			{"matrix-every-table-differs", func() { access.Tabulate(access.Changes(s, open), 300) }},
 		} {
 			b.Run(fmt.Sprint(job.name, "/", tables), func(b *testing.B) {
 				for b.Loop() {

@@ -31,12 +31,7 @@ type Cell struct {
 	Changes []Change `json:"changes"`
 }
 
-// Matrix lays out at most limit cells in which production differs from the clone. Those that widen are kept first.
-func Matrix(clone, production *surface.Snapshot, limit int) Grid {
-	return Tabulate(Changes(clone, production), limit)
-}
-
-// Tabulate is Matrix for changes that the caller has filtered. They must be in the order of Changes.
+// Tabulate lays out at most limit cells of changes, which must be in the order of Changes. Those that widen are kept first.
 func Tabulate(changes iter.Seq[Change], limit int) Grid {
 	grid := Grid{Roles: []string{}, Rows: []Row{}}
 	var cells []Cell
