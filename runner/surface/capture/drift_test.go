@@ -143,6 +143,7 @@ func TestComparingRealDatabases(t *testing.T) {
 		})
 	})
 	t.Run("across major versions", func(t *testing.T) {
+		surfacetest.NewerBin(t) // which says whether this machine has a second one
 		if slices.Contains(clones, nil) || clones[0].Major() == clones[1].Major() {
 			t.Fatal("This needs a snapshot from each of two major versions.")
 		}
