@@ -55,7 +55,7 @@ func (r *Runner) registered(ctx context.Context, name, ref string) (workspace.So
 	if err != nil {
 		return source, nil, err
 	}
-	repo, err := r.performer.Mirror(ctx, source.Root)
+	repo, err := r.performer.Mirror(ctx, source.Root, registeredRef)
 	if err == nil {
 		err = repo.Import(ctx, registeredRef, source.Commit)
 	}

@@ -172,7 +172,7 @@ func (r *Runner) pinBaseline(ctx context.Context, p *Plan, start *runlog.Start) 
 	} else if taken {
 		return domain.Refuse(domain.Conflict, "The repository already has a branch %s.", branch).Then("Choose another id, or rename that branch.")
 	}
-	repo, err := r.performer.Mirror(ctx, p.source.Root)
+	repo, err := r.performer.Mirror(ctx, p.source.Root, start.Run)
 	if err != nil {
 		return err
 	}

@@ -157,7 +157,7 @@ func (p *Performer) edited(ctx context.Context, start runlog.Start, h state.Hand
 	if content, err := os.ReadFile(h.Task); err != nil || json.Unmarshal(content, &t) != nil {
 		return true
 	}
-	repo, err := p.Mirror(ctx, start.Repository)
+	repo, err := p.Mirror(ctx, start.Repository, start.Run)
 	if err != nil {
 		return true
 	}

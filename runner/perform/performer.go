@@ -53,13 +53,12 @@ type Performer struct {
 	collecting chan struct{}
 
 	mu     sync.Mutex
-	places map[string]*place
 	opened *scratch
 }
 
 // New returns a performer. It touches nothing until it has work.
 func New(db *storage.DB, store *evidence.Store, o Options) *Performer {
-	p := &Performer{Options: o, db: db, evidence: store, places: map[string]*place{}, collecting: make(chan struct{}, 1)}
+	p := &Performer{Options: o, db: db, evidence: store, collecting: make(chan struct{}, 1)}
 	p.Sandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Detect(p.setting("CHASSIS_SANDBOX")) })
 	p.scratch = sync.OnceValues(p.openScratch)
 	return p

@@ -19,19 +19,13 @@ type Session struct {
 	performer *Performer
 	start     runlog.Start
 
-	mu    sync.Mutex
-	repo  *workspace.Repo
-	place *place
-	known map[domain.Commit]bool
-	made  *caches
+	mu        sync.Mutex
+	repo      *workspace.Repo
+	checkouts *workspace.Pool
+	known     map[domain.Commit]bool
+	made      *caches
 	// alone holds the visits that have used up a share of the day's cap.
 	alone sync.Map
-}
-
-// place is the checkouts of one repository, which its runs share.
-type place struct {
-	pool  *workspace.Pool
-	users int
 }
 
 // Session begins a run's use of this node. It touches nothing until it has work.
@@ -41,28 +35,22 @@ func (p *Performer) Session(start runlog.Start) *Session {
 
 // Close gives up the run's checkouts. All its jobs must have returned.
 func (s *Session) Close() {
-	if s.place == nil {
+	if s.checkouts == nil {
 		return
 	}
-	p := s.performer
-	p.mu.Lock()
-	s.place.users--
-	last := s.place.users == 0
-	if last {
-		delete(p.places, s.start.Repository)
+	if err := s.checkouts.Close(); err != nil {
+		s.performer.Log.Warn("checkouts could not be removed", "error", err)
 	}
-	p.mu.Unlock()
-	if last {
-		if err := s.place.pool.Close(); err != nil {
-			p.Log.Warn("checkouts could not be removed", "error", err)
-		}
-	}
-	s.place = nil
+	s.checkouts = nil
 }
 
-// Mirror opens this node's mirror of a repository.
-func (p *Performer) Mirror(ctx context.Context, repository string) (*workspace.Repo, error) {
-	return workspace.Open(ctx, filepath.Join(p.Home, "mirrors"), repository)
+// Mirror opens a run's part of this node's mirror of a repository.
+func (p *Performer) Mirror(ctx context.Context, repository, run string) (*workspace.Repo, error) {
+	mirror, err := workspace.Open(ctx, filepath.Join(p.Home, "mirrors"), repository)
+	if err != nil {
+		return nil, err
+	}
+	return mirror.ForRun(run)
 }
 
 // Repo returns the mirror, holding the given commits. What it lacks is rebuilt
@@ -71,7 +59,7 @@ func (s *Session) Repo(ctx context.Context, commits ...domain.Commit) (*workspac
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.repo == nil {
-		repo, err := s.performer.Mirror(ctx, s.start.Repository)
+		repo, err := s.performer.Mirror(ctx, s.start.Repository, s.start.Run)
 		if err != nil {
 			return nil, err
 		}
@@ -114,28 +102,16 @@ func (s *Session) rebuild(ctx context.Context) error {
 }
 
 func (s *Session) pool(repo *workspace.Repo) (*workspace.Pool, error) {
-	p := s.performer
-	scratch, err := p.scratch()
+	scratch, err := s.performer.scratch()
 	if err != nil {
 		return nil, err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if s.place != nil {
-		return s.place.pool, nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.checkouts == nil {
+		s.checkouts, err = workspace.NewPool(repo, filepath.Join(scratch.dir, "checkouts"))
 	}
-	shared := p.places[s.start.Repository]
-	if shared == nil {
-		pool, err := workspace.NewPool(repo, filepath.Join(scratch.dir, "checkouts"))
-		if err != nil {
-			return nil, err
-		}
-		shared = &place{pool: pool}
-		p.places[s.start.Repository] = shared
-	}
-	shared.users++
-	s.place = shared
-	return shared.pool, nil
+	return s.checkouts, err
 }
 
 // defaultCaches apply when a repository declares none, so that its builds work in the sandbox as they are.

@@ -64,9 +64,6 @@ func (j *job) prepareSite(ctx context.Context, writes bool, output io.Writer) (*
 	if j.Def.Config.Setup != "" {
 		options.Prepare = func(ctx context.Context, dir string) error { return j.setUp(ctx, s, dir, output) }
 	}
-	if options.Prepare != nil || len(options.Copy) > 0 {
-		options.Key = j.State.Run
-	}
 	if s.lease, err = pool.Lease(ctx, j.work.Commit, options); err != nil {
 		return nil, err
 	}
@@ -94,7 +91,7 @@ func (j *job) openSite(repo *workspace.Repo) (s *site, err error) {
 	}
 	s.policy = sandbox.Policy{
 		Write:   append([]string{s.out, s.temp}, s.caches...),
-		Read:    []string{repo.Objects(), s.task},
+		Read:    append(repo.Objects(), s.task),
 		Hide:    slices.Concat([]string{j.Home}, j.Hide, []string{repo.SourceConfig()}, repositorySecrets(j.State.Repository)),
 		Network: c.Network,
 	}

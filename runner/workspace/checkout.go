@@ -162,7 +162,7 @@ func (c *Checkout) writeGitDir() error {
 	files := map[string]string{
 		"HEAD":                    "ref: refs/heads/work\n",
 		"refs/heads/work":         string(c.Commit) + "\n",
-		"objects/info/alternates": c.repo.Objects() + "\n",
+		"objects/info/alternates": strings.Join(c.repo.Objects(), "\n") + "\n",
 		"config":                  c.repo.config(false) + "[user]\n\tname = Worker\n\temail = worker@localhost\n[gc]\n\tauto = 0\n",
 	}
 	ends, err := readShallow(c.repo.dir)

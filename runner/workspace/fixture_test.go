@@ -69,7 +69,7 @@ func newFixture(t testing.TB) fixture {
 }
 
 func mirror(t testing.TB, user *gittest.Repo) fixture {
-	f := fixture{t: t, user: user, repo: must(workspace.Open(t.Context(), t.TempDir(), user.Dir)), base: user.Head()}
+	f := fixture{t: t, user: user, repo: must(must(workspace.Open(t.Context(), t.TempDir(), user.Dir)).ForRun("run")), base: user.Head()}
 	check(f.repo.Import(t.Context(), "run", f.base))
 	return f
 }

@@ -68,6 +68,9 @@ func (r *Repo) copyHistory(ctx context.Context, source userRepo, run string, com
 	if has {
 		return r.keep(run, commit)
 	}
+	if r.shared != nil {
+		return r.shared.copyHistory(ctx, source, run, commit)
+	}
 
 	held, err := heldCommits(ctx, r.readingFrom(source), []string{string(commit)})
 	if err != nil {
@@ -86,7 +89,7 @@ func (r *Repo) copyHistory(ctx context.Context, source userRepo, run string, com
 	}
 	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(source.objects()) + `"`
 	err = r.git().withEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES="+quoted).withInput(strings.NewReader(string(commit)+"\n"+tips)).
-		run(ctx, "pack-objects", "--quiet", "--revs", "--delta-base-offset", filepath.Join(r.Objects(), "pack", "pack"))
+		run(ctx, "pack-objects", "--quiet", "--revs", "--delta-base-offset", filepath.Join(r.objects(), "pack", "pack"))
 	if said, failed := complaintOf(err); failed {
 		return domain.Refuse(domain.Broken, "The commit %s could not be copied from %q: %s.", commit.Short(), source.root, said).
 			Then("Check the repository with git fsck. In a partial clone, check that commit out in full first.")

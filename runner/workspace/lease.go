@@ -17,19 +17,17 @@ type LeaseOptions struct {
 	// files are never committed.
 	Copy []string
 	// Prepare sets the checkout up. It runs when the checkout is new, when its
-	// commit or Key changed, and when earlier work touched what it made; each
-	// time on nothing but the commit and the copied files.
+	// commit changed, and when earlier work touched what it made; each
+	// time on nothing but the commit and the copied files. A pool serves one run,
+	// so every Prepare on it must do the same.
 	Prepare func(ctx context.Context, dir string) error
-	// Key tells different Prepare functions on one pool apart. A run's id does,
-	// and also gives each run fresh copies of the ignored files.
-	Key string
 }
 
 // recipe is all that decides the content of a leased checkout.
 type recipe struct {
-	commit    domain.Commit
-	key, copy string
-	prepares  bool
+	commit   domain.Commit
+	copy     string
+	prepares bool
 }
 
 // Lease is the use of a pooled checkout until Release.
@@ -67,7 +65,7 @@ func (p *Pool) Lease(ctx context.Context, commit domain.Commit, options LeaseOpt
 	if err := p.repo.checkNames(commit); err != nil {
 		return nil, err
 	}
-	want := recipe{commit: commit, key: options.Key, copy: strings.Join(options.Copy, "\x00"), prepares: options.Prepare != nil}
+	want := recipe{commit: commit, copy: strings.Join(options.Copy, "\x00"), prepares: options.Prepare != nil}
 	if options.Shared {
 		return p.leaseShared(ctx, want, options)
 	}

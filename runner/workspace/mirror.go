@@ -19,6 +19,8 @@ import (
 type Repo struct {
 	dir    string
 	source userRepo
+	// shared is set on one run's part of a mirror: the mirror itself, which holds only the user's history.
+	shared *Repo
 }
 
 // Open returns the mirror of the repository at sourceRoot, and creates it in
@@ -38,6 +40,17 @@ func Open(ctx context.Context, mirrorsDir, sourceRoot string) (*Repo, error) {
 		return nil, fmt.Errorf("create the mirror of %s: %w", source.root, err)
 	}
 	return repo, nil
+}
+
+// ForRun returns one run's part of the mirror. It borrows the user's history and
+// holds the run's own commits, so that no worker of another run can read them.
+func (r *Repo) ForRun(run string) (*Repo, error) {
+	name := domain.DigestOf([]byte(run))[:24]
+	part := &Repo{dir: filepath.Join(r.dir, "runs", string(name)+".git"), source: r.source, shared: r}
+	if err := part.create(); err != nil {
+		return nil, fmt.Errorf("make room for the run %s in the mirror: %w", run, err)
+	}
+	return part, nil
 }
 
 // SourceConfig is the git configuration file of the user's repository, where a remote's URL may hold a token.
@@ -61,6 +74,12 @@ func (r *Repo) create() error {
 		"config":      r.config(true),
 		"description": "Chassis's mirror of " + r.source.common + "\n",
 	})
+	if err == nil && r.shared != nil {
+		err = errors.Join(
+			os.WriteFile(filepath.Join(draft, "objects", "info", "alternates"), []byte("../../../objects\n"), 0o666),
+			os.Symlink("../../shallow", filepath.Join(draft, "shallow")),
+		)
+	}
 	if err != nil {
 		return err
 	}
@@ -97,9 +116,16 @@ func writeGitDir(dir string, files map[string]string) error {
 
 func (r *Repo) git() git { return mirrorGit(r.dir) }
 
-// Objects is the folder from which checkouts borrow their history. A sandbox
-// must leave it readable, and never writable.
-func (r *Repo) Objects() string { return filepath.Join(r.dir, "objects") }
+func (r *Repo) objects() string { return filepath.Join(r.dir, "objects") }
+
+// Objects lists the folders from which checkouts borrow their history. A sandbox
+// must leave them readable, and never writable.
+func (r *Repo) Objects() []string {
+	if r.shared == nil {
+		return []string{r.objects()}
+	}
+	return []string{r.objects(), r.shared.objects()}
+}
 
 // Has reports whether the mirror holds the commit.
 func (r *Repo) Has(ctx context.Context, commit domain.Commit) (bool, error) {

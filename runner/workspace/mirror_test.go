@@ -21,7 +21,9 @@ func TestCommitsOutliveGarbageCollection(t *testing.T) {
 	later := f.user.Commit(gittest.Files{"later": ""})
 	check(f.repo.Import(t.Context(), "../odd name.lock", later))
 	check(os.RemoveAll(f.user.Dir))
-	f.sh(filepath.Dir(f.repo.Objects()), `git gc -q --prune=now; git fsck 2>/dev/null`)
+	for _, objects := range f.repo.Objects() {
+		f.sh(filepath.Dir(objects), `git gc -q --prune=now; git fsck 2>/dev/null`)
+	}
 	for commit, want := range map[domain.Commit]bool{done.Commit: true, later: true, unknown: false, "--all": false, domain.Commit(done.Tree): false} {
 		equal(t, must(f.repo.Has(t.Context(), commit)), want)
 	}

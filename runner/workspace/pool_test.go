@@ -77,12 +77,10 @@ func TestLeaseMovesBetweenCommitsAndSetUps(t *testing.T) {
 	crlf := f.work(moved, `echo '*.txt text eol=crlf' >.gitattributes`).Commit
 	var runs atomic.Int32
 	pool, prepared := f.pool(t.TempDir()), f.setUp(&runs)
-	rekeyed := prepared
-	rekeyed.Key = "other"
 	for _, step := range []struct {
 		commit  domain.Commit
 		options workspace.LeaseOptions
-	}{{f.base, prepared}, {moved, prepared}, {moved, rekeyed}, {moved, workspace.LeaseOptions{}}, {crlf, prepared}, {f.base, prepared}} {
+	}{{f.base, prepared}, {moved, prepared}, {moved, workspace.LeaseOptions{}}, {crlf, prepared}, {f.base, prepared}} {
 		fresh := f.checkout(step.commit)
 		runs.Store(0)
 		lease := must(pool.Lease(t.Context(), step.commit, step.options))

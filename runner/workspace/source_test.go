@@ -118,7 +118,7 @@ func TestTwentyRunsStartAtOnce(t *testing.T) {
 		runs.Go(func() {
 			run := fmt.Sprintf("run%d", i)
 			source := must(workspace.Inspect(t.Context(), user.Dir, ""))
-			repo := must(workspace.Open(t.Context(), filepath.Join(home, "mirrors"), source.Root))
+			repo := must(must(workspace.Open(t.Context(), filepath.Join(home, "mirrors"), source.Root)).ForRun(run))
 			check(repo.Import(t.Context(), run, source.Commit))
 			checkout := must(repo.Checkout(t.Context(), source.Commit, filepath.Join(home, run)))
 			check(os.WriteFile(filepath.Join(checkout.Dir, run), nil, 0o666))
