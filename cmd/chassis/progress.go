@@ -132,10 +132,7 @@ func (p *progress) follow(ctx context.Context) (stop func()) {
 		defer close(done)
 		// The database may be away when following begins, which the run's owner waits out and reports.
 		for p.runner.Follow(following, p.id, p.seq, each) != nil && following.Err() == nil {
-			select {
-			case <-following.Done():
-			case <-time.After(time.Second):
-			}
+			sleep(following, time.Second)
 		}
 	}()
 	return func() {

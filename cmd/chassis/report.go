@@ -139,16 +139,13 @@ func (a *app) printWaits(ctx context.Context, run runner.Run, s state.Summary) {
 }
 
 func (a *app) showCommand() *cobra.Command {
-	return command("show RUN", "Say where a run stands", func(cmd *cobra.Command, args []string) error {
-		if err := a.open(cmd.Context()); err != nil {
-			return err
-		}
+	return command("show RUN", "Say where a run stands", a.opened(func(cmd *cobra.Command, args []string) error {
 		run, err := a.runner.Load(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
 		return a.report(cmd.Context(), run)
-	})
+	}))
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -194,10 +191,7 @@ func (a *app) listCommand() *cobra.Command {
 func (a *app) logCommand() *cobra.Command {
 	var follow bool
 	var after int64
-	cmd := command("log RUN", "Print a run's log; with --json, one entry a line", func(cmd *cobra.Command, args []string) error {
-		if err := a.open(cmd.Context()); err != nil {
-			return err
-		}
+	cmd := command("log RUN", "Print a run's log; with --json, one entry a line", a.opened(func(cmd *cobra.Command, args []string) error {
 		read := a.runner.Log
 		if follow {
 			read = a.runner.Follow
@@ -209,7 +203,7 @@ func (a *app) logCommand() *cobra.Command {
 			}
 			return a.writeJSON(append(runlog.Line(e.Body, e.Hash), '\n'))
 		})
-	})
+	}))
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the run closes")
 	cmd.Flags().Int64Var(&after, "after", 0, "start after this `entry`")
 	return cmd

@@ -114,3 +114,6 @@ func (r *reader) checkFallbacks(at *document.Node, first string, c *Config) {
 		chain = append(chain, next)
 	}
 }
+
+// AgentCLIs names the agent CLIs that are providers without being configured.
+func AgentCLIs() []string { return slices.Clone(agentCLIs) }

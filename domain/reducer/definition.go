@@ -51,11 +51,5 @@ func Thaw(start runlog.Start, content func(domain.Digest) ([]byte, error)) (*Def
 		return nil, fmt.Errorf("read the frozen inputs: %w", err)
 	}
 	inputs, _ := value.(map[string]any)
-	// JSON writes 2.0 as 2, which would otherwise come back as an integer.
-	for _, in := range p.Inputs {
-		if whole, ok := inputs[in.Name].(int64); ok && in.Type == profile.Number {
-			inputs[in.Name] = float64(whole)
-		}
-	}
 	return Define(p, c, inputs), nil
 }

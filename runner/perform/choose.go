@@ -22,27 +22,25 @@ import (
 // HandoffProvider leaves a dispatch to whoever submits its result.
 const HandoffProvider = "handoff"
 
-var agentCLIs = []string{"claude", "codex", "gemini", "opencode"}
-
 // Resolve returns the provider of a name: a configured one, or an agent CLI as it comes.
 func Resolve(c *config.Config, name string) (config.Provider, error) {
 	if p, configured := c.Providers[name]; configured {
 		return p, nil
 	}
-	if slices.Contains(agentCLIs, name) {
+	if slices.Contains(config.AgentCLIs(), name) {
 		return config.Provider{CLI: name}, nil
 	}
 	if name == reducer.CommandProvider {
 		return config.Provider{}, domain.Refuse(domain.Invalid, "The provider command has no command to run.").
 			Then("Give --worker COMMAND, or set providers.command.command in %s.", config.Path)
 	}
-	known := slices.Concat(agentCLIs, []string{HandoffProvider}, slices.Sorted(maps.Keys(c.Providers)))
+	known := slices.Concat(config.AgentCLIs(), []string{HandoffProvider}, slices.Sorted(maps.Keys(c.Providers)))
 	return config.Provider{}, domain.Refuse(domain.Invalid, "There is no provider called %q.", name).Then("%s", document.Suggest(name, known))
 }
 
 // Installed lists the agent CLIs that are on PATH. It runs none of them.
 func Installed(environ []string) []string {
-	return slices.DeleteFunc(slices.Clone(agentCLIs), func(name string) bool {
+	return slices.DeleteFunc(slices.Clone(config.AgentCLIs()), func(name string) bool {
 		_, err := process.LookPath(name, environ)
 		return err != nil
 	})

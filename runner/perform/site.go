@@ -131,7 +131,7 @@ func (s *site) plainLauncher() process.Launcher { return s.launcher(sandbox.Poli
 // logins gathers what each agent CLI must not see of the others, which together is all of them.
 func logins(environ []string) []string {
 	var files []string
-	for _, name := range agentCLIs {
+	for _, name := range config.AgentCLIs() {
 		if cli, err := provider.New(config.Provider{CLI: name}); err == nil {
 			files = append(files, cli.Access(environ).Hide...)
 		}
