@@ -93,11 +93,13 @@ for thing; do
 		fi
 		;;
 	golangci-lint)
-		if ! .cache/lint/bin/golangci-lint version 2>/dev/null | grep -q "$lint_version"; then
+		# conda-forge's build does not report its version, so a file records it.
+		if [ ! -f ".cache/lint/installed-$lint_version" ]; then
 			conda_forge .cache/lint "golangci-lint=$lint_version" || {
 				echo "Building golangci-lint $lint_version into .cache/lint."
 				GOBIN=$PWD/.cache/lint/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
 			}
+			touch ".cache/lint/installed-$lint_version"
 		fi
 		;;
 	*)
