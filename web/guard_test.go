@@ -24,7 +24,7 @@ var leastRole = map[string]domain.Role{
 	"GET /live/": domain.Viewer, "GET /live/runs/:id": domain.Viewer, "GET /live/e/:id": domain.Viewer,
 	"GET /live/runs/:id/gates/:gate": domain.Viewer, "GET /live/runs/:id/work/:work": domain.Viewer,
 	"GET /runs/:id/evidence/:digest": domain.Viewer, "GET /runs/:id/diff": domain.Viewer, "GET /metrics": domain.Viewer,
-	"GET /account": domain.Viewer, "POST /account/password": domain.Viewer, "POST /signout": domain.Viewer,
+	"GET /settings": domain.Viewer, "GET /account": domain.Viewer, "POST /account/password": domain.Viewer, "POST /signout": domain.Viewer,
 	"POST /account/sessions/:id/revoke": domain.Viewer, "POST /account/tokens/:id/revoke": domain.Viewer,
 	"GET /api/v1/runs": domain.Viewer, "GET /api/v1/runs/:id": domain.Viewer,
 	"GET /api/v1/runs/:id/log": domain.Viewer, "GET /api/v1/runs/:id/stream": domain.Viewer,

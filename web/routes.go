@@ -58,6 +58,7 @@ func (s *Server) mount() {
 	post("/setup/:token", anyone, s.completeSetup)
 	post("/signout", domain.Viewer, s.signOut)
 
+	get("/settings", domain.Viewer, showSettings)
 	get("/account", domain.Viewer, s.showAccount)
 	post("/account/password", domain.Viewer, s.changePassword)
 	post("/account/sessions/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeSession))
