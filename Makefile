@@ -9,7 +9,7 @@ demo: build
 	bin/chassis demo $(if $(LISTEN),--listen $(LISTEN))
 
 test:
-	@scripts/need.sh git postgres sandbox chromium pgbouncer newer-postgres
+	@scripts/need.sh git postgres sandbox chromium node-modules pgbouncer newer-postgres
 	@# Where need.sh has said that a second PostgreSQL cannot be had, the tests on it are skipped. CI stops there instead.
 	@[ -x .cache/postgres-newer/bin/postgres ] || export CHASSIS_TEST_NEWER_POSTGRES_BIN="$${CHASSIS_TEST_NEWER_POSTGRES_BIN:-none}"; \
 		set -x; go test -timeout 30m ./...

@@ -80,6 +80,14 @@ for thing; do
 	node)
 		has npm || install Node.js "nodejs npm" "nodejs npm" node
 		;;
+	node-modules)
+		if ! cmp -s package.json node_modules/.installed; then
+			scripts/need.sh node
+			echo "Installing Tailwind and axe-core into node_modules."
+			npm install --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error
+			cp package.json node_modules/.installed
+		fi
+		;;
 	namespaces)
 		has ip || [ -x /usr/sbin/ip ] || [ -x /sbin/ip ] || install iproute2 iproute2 iproute iproute2
 		;;

@@ -2,14 +2,12 @@ package web
 
 import (
 	"fmt"
-	"os"
 	"strings"
-	"testing"
 	"time"
 
 	"chassis/domain"
 	"chassis/domain/state"
-	"chassis/web/browsertest"
+	"chassis/runner/surface/surfacetest"
 )
 
 // longProfile has 49 gates in 7 phases, with loops, a skip and two fan-outs. It stops at the gate 5.3, to ask.
@@ -88,66 +86,73 @@ func (s *site) everyQuestion() map[string]state.Asked {
 	}
 }
 
-// Set CHASSIS_TEST_SCREENSHOTS to a folder to see what this test sees.
-func TestEveryPageFitsAPhoneAndRunsClean(t *testing.T) {
-	s := newSite(t, func(set *settings) { set.sandbox = "" })
-	b := browsertest.Launch(t, 360, 800)
-	look := func(name, path string) {
-		t.Helper()
-		b.Resize(360, 800)
-		b.Open(s.url + path)
-		b.Wait(`!document.body.dataset.socket || document.body.dataset.live == "on"`)
-		if b.ScrollsSideways() {
-			t.Errorf("%s scrolls sideways at 360 px", name)
-		}
-		if os.Getenv("CHASSIS_TEST_SCREENSHOTS") == "" {
-			return
-		}
-		for _, scheme := range []string{"light", "dark"} {
-			for width, height := range map[int]int{390: 844, 1440: 900} {
-				b.Scheme(scheme)
-				b.Resize(width, height)
-				b.Wait("document.getAnimations().every(a => !(a instanceof CSSTransition))")
-				b.Screenshot(fmt.Sprintf("%s-%d-%s", name, width, scheme))
-			}
-		}
-	}
-	setup, err := s.db.CreateSetupLink(t.Context(), time.Hour)
-	ok(t, err)
-	look("setup", SetupPath(setup, ""))
-	s.token("lead", domain.Admin)
-	look("signin", "/signin?next=/account")
-	b.Open(s.url + s.link("lead", domain.Admin, "/"))
-	b.WaitText("No runs yet")
-	look("empty", "/")
-	look("start-empty", "/start")
-
+// startEveryRun gives the pages something to show.
+func (s *site) startEveryRun() {
 	s.start("long", longProfile(), "")
 	s.start("busy", oneAgent(""), keepsGoing)
-	s.start("nested", testdata(t, "nested.yaml"), "")
+	s.start("nested", testdata(s.t, "nested.yaml"), "")
 	s.start("handoff", strings.Replace(oneAgent(""), "role: fixer", "role: fixer, provider: handoff", 1), "")
 	s.decide(s.story("mended"), "approve")
 	s.decide(s.story("denied"), "deny")
-	for name, asked := range s.everyQuestion() {
-		look("question-"+name, "/e/"+asked.ID)
-	}
+	s.everyQuestion()
 	s.until("handoff", "is handed off", func(sum state.Summary) bool { return len(sum.Handoffs) > 0 })
+	s.asked("long")
 	s.asked("nested")
 	s.closed("mended")
 	s.closed("denied")
-	ok(t, s.db.AddRepository(t.Context(), "shop-api", s.repo.Dir))
-	for name, path := range map[string]string{
-		"overview": "/", "start": "/start?profile=story", "account": "/account",
-		"run-4": "/runs/scope", "run-49": "/runs/long", "run-done": "/runs/mended", "run-not-done": "/runs/denied",
-		"run-nested": "/runs/nested", "run-handoff": "/runs/handoff",
-		"question-three": "/e/" + s.asked("long").ID, "question-answered": "/e/mended-f2",
-		"gate": "/runs/mended/gates/repair", "gate-list": "/runs/long/gates/2.2", "gate-pending": "/runs/long/gates/7.1",
-		"work": "/runs/mended/work/2", "work-live": "/runs/busy/work/1",
-	} {
-		look(name, path)
-	}
-	if errors := b.Errors(); len(errors) > 0 {
-		t.Errorf("the console has errors: %q", errors)
-	}
-	look("not-found", "/runs/"+strings.Repeat("x", 200))
+	ok(s.t, s.db.AddRepository(s.t.Context(), "shop-api", s.repo.Dir))
 }
+
+func openQuestion(run string) func(*site) string {
+	return func(s *site) string {
+		sum := s.summary(run)
+		return "/e/" + append(sum.Escalations, sum.Elevations...)[0].ID
+	}
+}
+
+var _ = addPages(
+	pageCase{name: "setup", route: "/setup/:token", when: beforeSetup, path: func(s *site) string {
+		token, err := s.db.CreateSetupLink(s.t.Context(), time.Hour)
+		ok(s.t, err)
+		return SetupPath(token, "")
+	}},
+	pageCase{name: "signin", route: "/signin", when: signedOut, path: fixedPath("/signin?next=/start")},
+	pageCase{name: "signin-link", route: "/signin/:token", path: func(s *site) string { return s.link("guest", domain.Viewer, "/") }},
+	pageCase{name: "empty", route: "/", when: beforeRuns},
+	pageCase{name: "start-empty", route: "/start", when: beforeRuns},
+	pageCase{name: "overview", route: "/"},
+	pageCase{name: "start", route: "/start", path: fixedPath("/start?profile=story")},
+	pageCase{name: "account", route: "/account"},
+	pageCase{name: "settings", route: "/settings"},
+
+	pageCase{name: "question-scope", route: "/e/:id", path: openQuestion("scope")},
+	pageCase{name: "question-declared", route: "/e/:id", path: openQuestion("declared")},
+	pageCase{name: "question-decision", route: "/e/:id", path: openQuestion("decision")},
+	pageCase{name: "question-spend", route: "/e/:id", path: openQuestion("spend")},
+	pageCase{name: "question-control", route: "/e/:id", path: openQuestion("control")},
+	pageCase{name: "question-elevation", route: "/e/:id", path: openQuestion("elevation")},
+	pageCase{name: "question-three", route: "/e/:id", path: openQuestion("long")},
+	pageCase{name: "question-answered", route: "/e/:id", path: fixedPath("/e/mended-f2")},
+
+	pageCase{name: "run-4", route: "/runs/:id", path: fixedPath("/runs/scope")},
+	pageCase{name: "run-49", route: "/runs/:id", path: fixedPath("/runs/long")},
+	pageCase{name: "run-done", route: "/runs/:id", path: fixedPath("/runs/mended")},
+	pageCase{name: "run-not-done", route: "/runs/:id", path: fixedPath("/runs/denied")},
+	pageCase{name: "run-nested", route: "/runs/:id", path: fixedPath("/runs/nested")},
+	pageCase{name: "run-handoff", route: "/runs/:id", path: fixedPath("/runs/handoff")},
+	pageCase{name: "not-found", route: "/runs/:id", path: fixedPath("/runs/" + strings.Repeat("x", 200)), refused: true},
+	pageCase{name: "gate", route: "/runs/:id/gates/:gate", path: fixedPath("/runs/mended/gates/repair")},
+	pageCase{name: "gate-list", route: "/runs/:id/gates/:gate", path: fixedPath("/runs/long/gates/2.2")},
+	pageCase{name: "gate-pending", route: "/runs/:id/gates/:gate", path: fixedPath("/runs/long/gates/7.1")},
+	pageCase{name: "work", route: "/runs/:id/work/:work", path: fixedPath("/runs/mended/work/2")},
+	pageCase{name: "work-live", route: "/runs/:id/work/:work", path: fixedPath("/runs/busy/work/1")},
+	pageCase{name: "surfaces", route: "/runs/:id/surfaces", path: func(s *site) string {
+		db := surfacetest.Start(s.t, surfacetest.Default)
+		db.Exec(s.t, clinicRoles+clinicMigration+clinicDrift)
+		s.audit("audit", clinic(db.Capture(s.t).Encode(), clinicMigration))
+		s.asked("audit")
+		return "/runs/audit/surfaces?role=intern&privilege=read&object=patients"
+	}},
+)
+
+var _ = notPages("/healthz", "/metrics", "/runs/:id/evidence/:digest", "/runs/:id/diff")

@@ -83,6 +83,13 @@ func find(t testing.TB) string {
 	return ""
 }
 
+// Within has the browser's failures fail a subtest, until that ends.
+func (b *Browser) Within(t testing.TB) {
+	parent := b.t
+	b.t = t
+	t.Cleanup(func() { b.t = parent })
+}
+
 // Do runs chromedp's own actions.
 func (b *Browser) Do(doing string, actions ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
@@ -200,11 +207,11 @@ func (b *Browser) WaitLive() {
 	b.WaitFor(`body[data-live="on"]`)
 }
 
-// Eval returns the value of a JavaScript expression.
+// Eval returns the value of a JavaScript expression, or what its promise resolves to.
 func Eval[T any](b *Browser, expression string) (value T) {
 	b.t.Helper()
 	b.must("evaluate "+expression, func(ctx context.Context) (err error) {
-		value, err = chromedp.Run(ctx, chromedp.Evaluate[T](expression))
+		value, err = chromedp.Run(ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 		return err
 	})
 	return value
@@ -248,7 +255,7 @@ func (b *Browser) Screenshot(name string) {
 	})
 }
 
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // A string always encodes.
+func quote[T string | []string](text T) string {
+	quoted, _ := json.Marshal(text) // Strings always encode.
 	return string(quoted)
 }
