@@ -67,7 +67,7 @@ func (j *job) projectConversation(ctx context.Context, c choice) (*conversation,
 	if lock == nil {
 		return nil, err
 	}
-	j.atEnd(lock.Release)
+	j.beforeNext(lock.Release)
 	saved, _, err := j.db.Conversation(ctx, j.State.Repository, talk.project, c.name)
 	if err != nil {
 		return nil, err

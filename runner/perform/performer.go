@@ -90,6 +90,8 @@ type job struct {
 	wentLive bool
 	// cleanups run in reverse, after the report is committed.
 	cleanups []func()
+	// wanted holds those of them that the next work may be waiting for.
+	wanted []func()
 }
 
 // errHandedOff ends a job whose report will come with a submission.
@@ -120,6 +122,11 @@ func (s *Session) Do(ctx context.Context, given Job) {
 	}
 	if !j.launched.IsZero() {
 		j.report.DurationMS = time.Since(j.launched).Milliseconds()
+	}
+	if err == nil && j.work.Kind != runlog.Action {
+		for _, release := range j.wanted {
+			release()
+		}
 	}
 	j.Ended(j.report)
 	j.keepSpending(ctx)
@@ -171,6 +178,13 @@ func (j *job) start(launch runlog.Launch) error {
 }
 
 func (j *job) atEnd(cleanup func()) { j.cleanups = append(j.cleanups, cleanup) }
+
+// beforeNext is atEnd for what the work that follows should find free, as a retry does its checkout.
+func (j *job) beforeNext(release func()) {
+	release = sync.OnceFunc(release)
+	j.wanted = append(j.wanted, release)
+	j.atEnd(release)
+}
 
 func (j *job) cleanUp() {
 	for _, cleanup := range slices.Backward(j.cleanups) {

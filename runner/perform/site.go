@@ -67,7 +67,7 @@ func (j *job) prepareSite(ctx context.Context, writes bool, output io.Writer) (*
 	if s.lease, err = pool.Lease(ctx, j.work.Commit, options); err != nil {
 		return nil, err
 	}
-	j.atEnd(s.lease.Release)
+	j.beforeNext(s.lease.Release)
 	return s, nil
 }
 

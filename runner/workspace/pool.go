@@ -124,7 +124,13 @@ func (p *Pool) reserve(want recipe) (*slot, string, error) {
 	if len(p.idle) == 0 {
 		return nil, dir, nil
 	}
-	i := max(0, slices.IndexFunc(p.idle, func(s *slot) bool { return s.recipe == want }))
+	// The latest is taken, so that a retry finds the folder that its conversation began in.
+	i := 0
+	for at, s := range p.idle {
+		if s.recipe == want {
+			i = at
+		}
+	}
 	s := p.idle[i]
 	p.idle = slices.Delete(p.idle, i, i+1)
 	return s, dir, nil
