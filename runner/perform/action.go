@@ -19,14 +19,12 @@ import (
 
 // action runs a built-in deterministic action. It returns a result, and never dispatches or routes.
 func (j *job) action(ctx context.Context) error {
-	name := j.stage().Use.Action
+	act := actors[j.stage().Use.Action]
 	launch := runlog.Launch{}
-	if buildsClone(name) {
+	if act.confined != nil && act.confined(j.Def.Config) {
 		if err := j.takeSlot(ctx); err != nil {
 			return err
 		}
-	}
-	if buildsClone(name) || name == "structure" && j.Def.Config.Structure != "" {
 		box, err := j.Sandbox()
 		if err != nil {
 			return err
@@ -38,31 +36,30 @@ func (j *job) action(ctx context.Context) error {
 	}
 	bounded, cancel := process.WithAwakeTimeout(ctx, j.stage().Timeout)
 	defer cancel()
-	result, err := j.act(bounded, name)
+	result, err := j.act(bounded, act)
 	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
 		return failed(domain.TimedOut, "The action ran past its timeout.")
 	} else if err != nil {
 		return err
 	}
-	j.report.Result, err = j.keep(ctx, kindResult, result)
+	j.report.Result, err = j.keepJSON(ctx, kindResult, result)
 	return err
 }
 
-func (j *job) act(ctx context.Context, name string) ([]byte, error) {
-	if name == reducer.Combine {
-		return j.combine(ctx)
+func (j *job) act(ctx context.Context, act actor) (any, error) {
+	if j.work.Values == "" {
+		return act.do(j, ctx, nil)
 	}
 	values, err := j.evidence.In(ctx).Document(j.work.Values)
 	if err != nil {
 		return nil, err
 	}
-	with := task.ValuesOf(values).With
-	if surfaceActions[name] != nil {
-		return j.surface(ctx, name, with)
-	}
-	if !action.Has(name) {
-		return j.memory(ctx, name, with)
-	}
+	return act.do(j, ctx, task.ValuesOf(values).With)
+}
+
+// check runs one of the checks whose results are cached.
+func (j *job) check(ctx context.Context, with map[string]any) (any, error) {
+	name := j.stage().Use.Action
 	repo, err := j.session.Repo(ctx, j.work.Commit)
 	if err != nil {
 		return nil, err
@@ -72,7 +69,7 @@ func (j *job) act(ctx context.Context, name string) ([]byte, error) {
 	if cacheable {
 		if result, found, err := j.db.CacheGet(ctx, key); found || err != nil {
 			j.report.Cached = found
-			return result, err
+			return json.RawMessage(result), err
 		}
 	}
 	result, err := action.Run(ctx, name, request)
@@ -80,7 +77,7 @@ func (j *job) act(ctx context.Context, name string) ([]byte, error) {
 		result = j.redactor().Redact(result)
 		err = j.db.CachePut(ctx, key, result)
 	}
-	return result, err
+	return json.RawMessage(result), err
 }
 
 const maxActionOutput = 64 << 10
@@ -98,36 +95,43 @@ func (j *job) runForAction(ctx context.Context, command string, env []string) (i
 
 const maxMemoryKey = 500
 
-// memory recalls or remembers a value for the run's repository.
-func (j *job) memory(ctx context.Context, name string, with map[string]any) ([]byte, error) {
+func memoryKey(with map[string]any) (string, error) {
 	key, ok := reducer.Scalar(with["key"])
 	if !ok || key == "" || len(key) > maxMemoryKey || domain.Printable(key) != key {
-		return nil, fmt.Errorf("with.key must be printable text of 1 to %d bytes", maxMemoryKey)
+		return "", fmt.Errorf("with.key must be printable text of 1 to %d bytes", maxMemoryKey)
 	}
-	if name == "remember" {
-		value, err := json.Marshal(with["value"])
-		if err == nil && len(value) > maxResult/2 {
-			err = fmt.Errorf("with.value is over %d bytes", maxResult/2)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return []byte(`{"outcome":"done"}`), j.db.Remember(ctx, j.State.Repository, key, value, j.State.Run)
+	return key, nil
+}
+
+// remember keeps a value for the run's repository.
+func (j *job) remember(ctx context.Context, with map[string]any) (any, error) {
+	key, keyErr := memoryKey(with)
+	value, err := json.Marshal(with["value"])
+	if err == nil && len(value) > maxResult/2 {
+		err = fmt.Errorf("with.value is over %d bytes", maxResult/2)
 	}
-	content, found, err := j.db.Recall(ctx, j.State.Repository, key)
-	if err != nil || !found {
-		return []byte(`{"outcome":"missing"}`), err
+	if err := errors.Join(keyErr, err); err != nil {
+		return nil, err
 	}
-	value, err := expr.DecodeJSON(content)
+	return map[string]any{"outcome": "done"}, j.db.Remember(ctx, j.State.Repository, key, value, j.State.Run)
+}
+
+func (j *job) recall(ctx context.Context, with map[string]any) (any, error) {
+	key, err := memoryKey(with)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(map[string]any{"outcome": "found", "value": value})
+	content, found, err := j.db.Recall(ctx, j.State.Repository, key)
+	if err != nil || !found {
+		return map[string]any{"outcome": "missing"}, err
+	}
+	value, err := expr.DecodeJSON(content)
+	return map[string]any{"outcome": "found", "value": value}, err
 }
 
 const maxDiff = 1 << 20
 
-func (j *job) combine(ctx context.Context) ([]byte, error) {
+func (j *job) combine(ctx context.Context, _ map[string]any) (any, error) {
 	parents := append([]domain.Commit{j.work.Commit}, j.work.Heads...)
 	repo, err := j.session.Repo(ctx, append(parents, j.State.Baseline)...)
 	if err != nil {
@@ -139,7 +143,7 @@ func (j *job) combine(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	if len(combined.Conflicts) > 0 {
-		return json.Marshal(map[string]any{"outcome": "conflict", "conflicts": combined.Conflicts, "head": j.work.Heads[combined.Head]})
+		return map[string]any{"outcome": "conflict", "conflicts": combined.Conflicts, "head": j.work.Heads[combined.Head]}, nil
 	}
 	captured := workspace.Captured{Commit: combined.Commit}
 	var errs [2]error
@@ -148,7 +152,7 @@ func (j *job) combine(ctx context.Context) ([]byte, error) {
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	return []byte(`{"outcome":"combined","conflicts":[]}`), j.keepCommit(ctx, repo, captured, parents...)
+	return json.RawMessage(`{"outcome":"combined","conflicts":[]}`), j.keepCommit(ctx, repo, captured, parents...)
 }
 
 // handOver creates the run's branch in the user's repository, and reads it back. Doing it twice is harmless.

@@ -3,7 +3,6 @@ package perform
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"chassis/domain/surface/finding"
 	"chassis/runner/surface/clone"
 	"chassis/runner/surface/production"
-	"chassis/storage"
 )
 
 // surfaceAction is one action on the surfaces, under way.
@@ -25,20 +23,12 @@ type surfaceAction struct {
 	claims            []finding.Claim
 }
 
-// surfaceActions return their result, which the caller encodes.
-var surfaceActions = map[string]func(*surfaceAction, context.Context) (any, error){
-	"clone_build":        (*surfaceAction).build,
-	"production_capture": (*surfaceAction).capture,
-	"surface_compare":    (*surfaceAction).compare,
-	"surface_lint":       (*surfaceAction).lint,
-	"surface_claims":     (*surfaceAction).checkClaims,
-	"surface_rehearse":   (*surfaceAction).rehearse,
+// onSurfaces gives an action the snapshots and claims that its arguments name.
+func onSurfaces(do func(*surfaceAction, context.Context) (any, error)) func(*job, context.Context, map[string]any) (any, error) {
+	return func(j *job, ctx context.Context, with map[string]any) (any, error) { return j.surface(ctx, with, do) }
 }
 
-// buildsClone reports whether an action runs the repository's SQL.
-func buildsClone(name string) bool { return name == "clone_build" || name == "surface_rehearse" }
-
-func (j *job) surface(ctx context.Context, name string, with map[string]any) (_ []byte, err error) {
+func (j *job) surface(ctx context.Context, with map[string]any, do func(*surfaceAction, context.Context) (any, error)) (_ any, err error) {
 	a := &surfaceAction{job: j, with: with}
 	if a.clone, err = a.snapshot(ctx, "clone", &a.surfaces.Clone); err != nil {
 		return nil, err
@@ -49,7 +39,7 @@ func (j *job) surface(ctx context.Context, name string, with map[string]any) (_ 
 	if a.claims, err = finding.ParseClaims(with["claims"]); err != nil {
 		return nil, err
 	}
-	result, err := surfaceActions[name](a, ctx)
+	result, err := do(a, ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +48,7 @@ func (j *job) surface(ctx context.Context, name string, with map[string]any) (_ 
 			j.report.Attached = append(j.report.Attached, digest)
 		}
 	}
-	return json.Marshal(result)
+	return result, nil
 }
 
 // snapshot reads the snapshot that an argument names. Only an action of this
@@ -69,11 +59,9 @@ func (a *surfaceAction) snapshot(ctx context.Context, key string, digest *domain
 	}
 	text, _ := a.with[key].(string)
 	*digest = domain.Digest(text)
-	links, err := a.db.RunEvidence(ctx, a.State.Run)
-	if err != nil {
+	if ours, err := a.madeHere(ctx, *digest, finding.SnapshotEvidence); err != nil {
 		return nil, err
-	}
-	if !slices.ContainsFunc(links, func(l storage.EvidenceLink) bool { return l.Digest == *digest && l.Kind == finding.SnapshotEvidence }) {
+	} else if !ours {
 		return nil, domain.Refuse(domain.Invalid, "with.%s is not the digest of a snapshot that this run took.", key).
 			Then("Write {expr: stages.ID.result.surfaces.%s}.", key)
 	}

@@ -1,0 +1,83 @@
+package perform
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"chassis/domain"
+	"chassis/domain/config"
+	"chassis/domain/reducer"
+	"chassis/storage"
+)
+
+// actor performs one action.
+type actor struct {
+	// do returns the result, which is encoded as JSON.
+	do func(j *job, ctx context.Context, with map[string]any) (any, error)
+	// confined says whether it runs the repository's code, and so needs the sandbox and a slot. Nil is never.
+	confined func(*config.Config) bool
+}
+
+func always(*config.Config) bool { return true }
+
+// actors has a row for each action in the profile format that the runner performs.
+var actors = map[string]actor{
+	reducer.Combine: {do: (*job).combine},
+	"recall":        {do: (*job).recall},
+	"remember":      {do: (*job).remember},
+
+	"capacity":     {do: (*job).check},
+	"citations":    {do: (*job).check},
+	"regex_safety": {do: (*job).check},
+	"semver":       {do: (*job).check},
+	"structure":    {do: (*job).check, confined: func(c *config.Config) bool { return c.Structure != "" }},
+
+	"clone_build":        {do: onSurfaces((*surfaceAction).build), confined: always},
+	"production_capture": {do: onSurfaces((*surfaceAction).capture)},
+	"surface_compare":    {do: onSurfaces((*surfaceAction).compare)},
+	"surface_lint":       {do: onSurfaces((*surfaceAction).lint)},
+	"surface_claims":     {do: onSurfaces((*surfaceAction).checkClaims)},
+	"surface_rehearse":   {do: onSurfaces((*surfaceAction).rehearse), confined: always},
+}
+
+// typed makes an actor's do of a function that takes its arguments as a struct.
+func typed[Arguments, Result any](do func(*job, context.Context, Arguments) (Result, error)) func(*job, context.Context, map[string]any) (any, error) {
+	return func(j *job, ctx context.Context, with map[string]any) (any, error) {
+		var arguments Arguments
+		content, err := json.Marshal(with)
+		if err == nil {
+			err = json.Unmarshal(content, &arguments)
+		}
+		if err != nil {
+			return nil, domain.Refuse(domain.Invalid, "The arguments of %s have the wrong shape: %v.", j.stage().Use.Action, err).
+				Then("Correct the stage's with.")
+		}
+		return do(j, ctx, arguments)
+	}
+}
+
+// attach stores large evidence that the result refers to by its digest.
+func (j *job) attach(ctx context.Context, kind string, value any) (domain.Digest, error) {
+	digest, err := j.keepJSON(ctx, kind, value)
+	if err == nil {
+		j.report.Attached = append(j.report.Attached, digest)
+	}
+	return digest, err
+}
+
+// madeHere reports whether this run holds the evidence under that kind. Only
+// actions use their kinds, so a worker's artifact cannot pass for one.
+func (j *job) madeHere(ctx context.Context, digest domain.Digest, kind string) (bool, error) {
+	links, err := j.db.RunEvidence(ctx, j.State.Run)
+	return slices.ContainsFunc(links, func(l storage.EvidenceLink) bool { return l.Digest == digest && l.Kind == kind }), err
+}
+
+// leave stores an artifact of the action, which expressions read as they do a worker's.
+func (j *job) leave(ctx context.Context, name string, content []byte) (err error) {
+	if j.report.Artifacts == nil {
+		j.report.Artifacts = map[string]domain.Digest{}
+	}
+	j.report.Artifacts[name], err = j.keep(ctx, kindArtifact, j.redactor().Redact(content))
+	return err
+}
