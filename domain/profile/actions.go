@@ -29,6 +29,10 @@ var actions = map[string]action{
 	combineAction: {outcomes: []string{"combined", "conflict"}, with: map[string]shape{"from": filledShape}, writes: true},
 	"citations":   {outcomes: verdicts, with: map[string]shape{"citations": {want: expr.List}}, required: []string{"citations"}},
 	"recall":      {outcomes: []string{"found", "missing"}, with: map[string]shape{"key": filledShape}, required: []string{"key"}},
+	"request_scope": {
+		outcomes: []string{"held", "denied"}, required: []string{"reason"}, writes: true,
+		with: map[string]shape{"change": patternsShape, "create": patternsShape, "reason": filledShape},
+	},
 	"remember": {
 		outcomes: []string{"done"}, with: map[string]shape{"key": filledShape, "value": anyShape},
 		required: []string{"key", "value"}, writes: true,

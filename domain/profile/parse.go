@@ -195,15 +195,26 @@ func (p *parser) watch(n *node, top *level) *Watch {
 	return watch
 }
 
+// outermost is the top-level list that holds the stage, or "".
+func (d *draft) outermost() (id string) {
+	for ; d.level.parent != nil; d = d.level.parent {
+		id = d.level.parent.stage.ID
+	}
+	return id
+}
+
 func gatesOf(top *level) []Gate {
 	var gates []Gate
 	positions := map[string]int{}
 	for _, d := range top.inOrder() {
 		s := d.stage
 		if _, seen := positions[s.Gate]; !seen {
-			positions[s.Gate], gates = len(gates), append(gates, Gate{ID: s.Gate})
+			positions[s.Gate], gates = len(gates), append(gates, Gate{ID: s.Gate, Within: d.outermost()})
 		}
 		gate := &gates[positions[s.Gate]]
+		if gate.Within != d.outermost() {
+			gate.Within = ""
+		}
 		gate.Stages = append(gate.Stages, s.ID)
 		if gate.Title == "" {
 			gate.Title = s.Title

@@ -51,7 +51,7 @@ func TestAFrozenProfileReadsAsItWasWritten(t *testing.T) {
 		want string
 	}{
 		{slices.Sorted(maps.Keys(thawed.Files)), "[plan.json plan.md]"},
-		{p.Gates[:3], "[{2.10 Plan the work Prepare [memory plan]} {work   [work]} {edit   [edit]}]"},
+		{p.Gates[:3], "[{2.10 Plan the work Prepare [memory plan] } {work   [work] } {edit   [edit] work}]"},
 		{p.Control, "map[retries_exhausted:operator spend_exceeded:stop]"},
 		{[]any{*p.Watch, p.Expires, p.ScopeQuestions, p.Authority.Uses().Stages}, "[{memory plan 3} 48h0m0s 0 [plan]]"},
 		{literal(p.Stage("memory").Use.With), "map[key:1.10]"},

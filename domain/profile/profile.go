@@ -121,6 +121,8 @@ type Gate struct {
 	Phase string
 	// Stages holds stage ids, each once.
 	Stages []string
+	// Within is the top-level list that holds all of them, if one does.
+	Within string
 }
 
 // Watch runs a top-level action stage again before each later stage.
@@ -161,6 +163,8 @@ type Stage struct {
 	// AtBaseline pins the stage to the run's starting commit.
 	AtBaseline bool
 	Flaky      bool
+	// Unverified lists the outcomes that say that the check could not be made.
+	Unverified []string
 	// Timeout is always set on run, agent and use stages, and on forks, for their operator.
 	Timeout time.Duration
 	// Retries yields a whole number. It is always set.

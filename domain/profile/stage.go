@@ -11,7 +11,7 @@ import (
 var (
 	stageKeys = []string{
 		"id", "title", "phase", "gate", "run", "agent", "use", "with", "fork", "stages", "for_each",
-		"needs", "skip", "at", "flaky", "timeout", "expires", "retries", "env", "artifacts", "require", "next",
+		"needs", "skip", "at", "flaky", "timeout", "expires", "retries", "env", "artifacts", "require", "unverified", "next",
 	}
 	skipKeys        = []string{"when", "reason", "to"}
 	forEachKeys     = []string{"in", "key", "parallel", "after"}
@@ -19,15 +19,16 @@ var (
 
 	// onlyFor holds the keys that suit only some kinds of stage.
 	onlyFor = map[string][]Kind{
-		"with":      {KindUse},
-		"at":        {KindRun, KindAgent, KindUse, KindGate},
-		"flaky":     {KindRun, KindUse},
-		"timeout":   {KindRun, KindAgent, KindUse, KindFork},
-		"expires":   {KindFork},
-		"retries":   {KindRun, KindAgent, KindFork, KindList},
-		"env":       {KindRun, KindAgent, KindUse},
-		"artifacts": {KindRun, KindAgent},
-		"require":   {KindRun, KindAgent, KindUse, KindGate},
+		"with":       {KindUse},
+		"at":         {KindRun, KindAgent, KindUse, KindGate},
+		"flaky":      {KindRun, KindUse},
+		"timeout":    {KindRun, KindAgent, KindUse, KindFork},
+		"expires":    {KindFork},
+		"retries":    {KindRun, KindAgent, KindFork, KindList},
+		"env":        {KindRun, KindAgent, KindUse},
+		"artifacts":  {KindRun, KindAgent},
+		"require":    {KindRun, KindAgent, KindUse, KindGate},
+		"unverified": {KindRun, KindUse, KindGate},
 	}
 	kindNames = map[Kind]string{
 		KindRun: "a run stage", KindAgent: "an agent stage", KindUse: "an action",
@@ -72,6 +73,9 @@ func (p *parser) stage(d *draft) {
 	}
 	s.Skip = p.skip(d, outer)
 	p.next(d, work, outer)
+	for _, outcome := range p.Items(fields.Get("unverified")) {
+		work.Unverified = append(work.Unverified, p.Choice(outcome, "An unverified outcome", work.Outcomes()))
+	}
 	work.Reads = reads(work)
 	s.Reads = expr.Uses{Stages: work.Reads}.With(expr.Uses{Stages: reads(s)}).Stages
 }

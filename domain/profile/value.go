@@ -146,6 +146,9 @@ func (p *parser) tree(n *node, what string, scope expr.Scope, s shape) any {
 			return compiled
 		}
 		return nil
+	case n.Get("from_file") != nil && len(n.Entries) == 1 && s.want&expr.String != 0:
+		text, _, _ := p.file(n.Get("from_file"), "from_file")
+		return text
 	case n.Is(document.Map) && s.want&expr.Map != 0, n.Is(document.Null) && s.want == expr.Map:
 		return p.mapTree(n, what, scope, s, each)
 	case n.Is(document.List) && s.want&(expr.List|expr.Strings) != 0, n.Is(document.Scalar) && s.want == expr.Strings:

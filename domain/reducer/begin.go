@@ -177,6 +177,8 @@ func (t *step) checkKey(v *state.Visit, values domain.Digest) domain.Digest {
 func (t *step) queueAction(v *state.Visit) {
 	if t.stage(v).Use.Action == Combine {
 		t.queueCombine(v)
+	} else if t.stage(v).Use.Action == RequestScope {
+		t.requestScopeAhead(v)
 	} else if values, ok := t.evaluated(v); ok {
 		t.queue(v, &state.Work{Kind: runlog.Action, Values: values})
 	}

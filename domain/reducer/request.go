@@ -77,11 +77,7 @@ func (t *step) requestScope(v *state.Visit, w *state.Work, report *runlog.Report
 		t.refuse(v, w, profile.ResultInvalid, reasons)
 		return
 	}
-	t.s.Counts.ScopeQuestions++
-	t.ask(v, runlog.Human, nil, state.Question{
-		Kind: state.Scope, Name: string(profile.ScopeExpansion), Words: report.Result, Work: w.ID,
-		Choices: []state.Choice{{Name: state.Approve, Widens: &state.Grant{Write: paths}}, {Name: state.Deny}},
-	})
+	t.askScope(v, paths, report.Result, w.ID)
 }
 
 func writes(w *state.Work) bool { return slices.Contains(w.Tools, profile.ToolWrite) }

@@ -1,6 +1,7 @@
 package reducer
 
 import (
+	"slices"
 	"strconv"
 
 	"chassis/domain"
@@ -12,6 +13,9 @@ import (
 // conclude records a stage's evidenced outcome, and follows its route.
 func (t *step) conclude(v *state.Visit, record *state.Record) {
 	record.Status = runlog.Verified
+	if slices.Contains(t.stage(v).Unverified, record.Outcome) {
+		record.Status = runlog.Unverified
+	}
 	t.record(v, record)
 	t.route(v, record.Outcome, record.Reasons)
 }

@@ -56,6 +56,7 @@ func (t *step) runValue(v *state.Visit, judged *state.Record) map[string]any {
 	run := map[string]any{
 		"id": t.s.Run, "profile": t.s.Profile, "baseline": string(t.s.Baseline), "commit": string(t.commit(v)),
 		"write": listOf(t.s.Authority.Write), "deliver": t.s.Authority.Deliver, "changed": []any{},
+		"base": string(t.s.Tracks[v.Track].Base), "gates": t.gatesValue(),
 		"attempt": int64(t.s.Tracks[v.Track].Attempts[v.Stage] + 1), "dispatches": int64(t.s.Counts.Dispatches),
 	}
 	if v.Work != nil {
@@ -65,6 +66,14 @@ func (t *step) runValue(v *state.Visit, judged *state.Record) map[string]any {
 		run["commit"], run["changed"] = string(judged.Commit), t.changedValue(judged)
 	}
 	return run
+}
+
+func (t *step) gatesValue() map[string]any {
+	gates := make(map[string]any, len(t.p.Gates))
+	for _, gate := range t.p.Gates {
+		gates[gate.ID] = string(t.s.GateStatus(gate))
+	}
+	return gates
 }
 
 func (t *step) changedValue(r *state.Record) []any {

@@ -259,10 +259,20 @@ func (s *State) GateStatus(g profile.Gate) runlog.GateStatus {
 		return runlog.Unverified
 	case all.Verified > 0:
 		return runlog.Verified
-	case all.NotApplicable > 0:
+	case all.NotApplicable > 0, s.Unreached(g):
 		return runlog.NotApplicable
 	}
 	return runlog.Pending
+}
+
+// Unreached reports whether a gate lies wholly within a list that is over: skipped, or with every item settled.
+// If the gate then has no record, no item came as far.
+func (s *State) Unreached(g profile.Gate) bool {
+	if g.Within == "" || slices.ContainsFunc(s.Visits, func(v *Visit) bool { return v.Stage == g.Within }) {
+		return false
+	}
+	list := s.Tracks[Root].Records[g.Within]
+	return list != nil && list.Status != runlog.Unverified
 }
 
 func (s *State) countGates(p *profile.Profile, sum *Summary) {
