@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"chassis/domain"
+	"chassis/domain/contract"
 )
 
 // Path is where a repository keeps its configuration.
@@ -44,6 +45,12 @@ type Config struct {
 	Structure string
 	// Database describes the two surfaces.
 	Database Database
+	// GitHub says where issues and pull requests are, and which label starts a run.
+	GitHub GitHub
+	// Delivery is nil unless configured. Ask Dispositions or CheckDelivery what a contract may ask for.
+	Delivery []contract.Disposition
+	// Installed is the command that prints the commit that is running.
+	Installed string
 	// Values is free-form JSON for a repository's own profiles.
 	Values map[string]any
 }

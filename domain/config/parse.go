@@ -28,7 +28,7 @@ var (
 	configKeys = []string{
 		"version", "setup", "test", "lint", "build", "write", "protected", "env", "copy", "caches", "services", "network",
 		"min_free_disk", "provider", "roles", "providers", "parallel", "idle_timeout", "spend", "structure", "values",
-		"database", "clone",
+		"database", "clone", "github", "delivery", "installed",
 	}
 	serviceKeys = []string{"name", "start", "ready", "stop", "shared", "ready_timeout"}
 	spendKeys   = []string{"dispatch", "run", "day"}
@@ -67,6 +67,9 @@ func Parse(file string, text []byte) (*Config, error) {
 		IdleTimeout: r.Duration(root.Get("idle_timeout"), "idle_timeout", defaultIdleTimeout),
 		Spend:       Spend{Dispatch: r.cap(spend.Get("dispatch")), Run: r.cap(spend.Get("run")), Day: r.cap(spend.Get("day"))},
 		Database:    r.database(root),
+		GitHub:      r.github(root.Get("github")),
+		Delivery:    r.delivery(root.Get("delivery")),
+		Installed:   r.String(root.Get("installed"), "installed"),
 		Values:      map[string]any{},
 	}
 	for _, entry := range r.Entries(root.Get("values"), "values") {

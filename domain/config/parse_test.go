@@ -168,5 +168,6 @@ func TestDocsAndSchemaAgreeWithParse(t *testing.T) {
 	documenttest.Agree(t, published, map[string][]string{
 		"": configKeys, "service": serviceKeys, "provider": providerKeys, "spend": spendKeys, "cap": capKeys,
 		"database": databaseKeys, "snapshot": productionKeys, "clone": cloneKeys, "acceptance": acceptKeys, "rule": ignoreKeys,
+		"github": githubKeys,
 	}, examples)
 }
