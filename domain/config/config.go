@@ -15,6 +15,9 @@ const Path = ".chassis/config.yaml"
 type Config struct {
 	// Setup prepares a fresh checkout. Test, Lint and Build are the repository's own checks.
 	Setup, Test, Lint, Build string
+	// TestReport is a pattern of the JUnit XML files that Test writes in the checkout.
+	TestReport string
+	Detectors  []Detector
 	// Write is what a run may write when its profile does not say. It defaults to everything.
 	Write []string
 	// Protected adds to the paths that open only when named.

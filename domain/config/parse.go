@@ -28,7 +28,7 @@ var (
 	configKeys = []string{
 		"version", "setup", "test", "lint", "build", "write", "protected", "env", "copy", "caches", "services", "network",
 		"min_free_disk", "provider", "roles", "providers", "parallel", "idle_timeout", "spend", "structure", "values",
-		"database", "clone", "github", "delivery", "installed",
+		"database", "clone", "test_report", "detectors", "github", "delivery", "installed",
 	}
 	serviceKeys = []string{"name", "start", "ready", "stop", "shared", "ready_timeout"}
 	spendKeys   = []string{"dispatch", "run", "day"}
@@ -55,6 +55,8 @@ func Parse(file string, text []byte) (*Config, error) {
 		Lint:        r.String(root.Get("lint"), "lint"),
 		Build:       r.String(root.Get("build"), "build"),
 		Structure:   r.String(root.Get("structure"), "structure"),
+		TestReport:  r.reportPattern(root.Get("test_report")),
+		Detectors:   r.detectors(root.Get("detectors")),
 		Write:       r.write(root.Get("write")),
 		Protected:   r.patterns(root.Get("protected"), "A protected pattern"),
 		Copy:        r.patterns(root.Get("copy"), "A pattern to copy"),
@@ -90,6 +92,7 @@ func (c *Config) Value() map[string]any {
 	}
 	return map[string]any{
 		"setup": c.Setup, "test": c.Test, "lint": c.Lint, "build": c.Build, "structure": c.Structure,
+		"test_report": c.TestReport, "detectors": detectorsValue(c.Detectors),
 		"write": list(c.Write), "protected": list(c.Protected), "values": values, "database": c.Database.value(),
 	}
 }

@@ -133,6 +133,7 @@ func newRecords(base types.Provider, inputs map[string]Type, stages map[string]b
 		itemType: work.with(fields{"key": text, "item": types.DynType, "stages": anyMap}),
 		configType: {
 			"setup": text, "test": text, "lint": text, "build": text, "structure": text,
+			"test_report": text, "detectors": types.NewListType(types.DynType),
 			"write": stringList, "protected": stringList, "values": anyMap, "database": types.NewObjectType(databaseType),
 		},
 		databaseType: {

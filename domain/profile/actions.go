@@ -20,8 +20,9 @@ type action struct {
 }
 
 var (
-	verdicts   = []string{Passed, Failed}
-	limitShape = wholeShape(0, math.MaxInt64)
+	verdicts     = []string{Passed, Failed}
+	reportsShape = map[string]shape{"before": filledShape, "after": filledShape}
+	limitShape   = wholeShape(0, math.MaxInt64)
 )
 
 // actions needs one row for each action that the runner performs.
@@ -50,6 +51,21 @@ var actions = map[string]action{
 		outcomes: verdicts, with: map[string]shape{"paths": patternsShape, "symbols": {want: expr.List | expr.Map}},
 		required: []string{"paths"},
 	},
+	"run_tests": {
+		outcomes: []string{Passed, Failed, "broken"}, with: map[string]shape{"command": filledShape, "build": textShape},
+		required: []string{"command"},
+	},
+	"compare_tests": {outcomes: []string{Passed, Failed, "incomplete"}, with: reportsShape, required: []string{"before", "after"}},
+	"prove_fix": {
+		outcomes: []string{Passed, Failed, "incomplete"}, required: []string{"command", "files", "base"},
+		with: map[string]shape{"command": filledShape, "build": textShape, "files": textsShape, "base": filledShape, "tests": textsShape},
+	},
+	"test_changes": {outcomes: verdicts, with: map[string]shape{"base": filledShape}, required: []string{"base"}},
+	"detect": {
+		outcomes: []string{"clean", "found"}, with: map[string]shape{"commands": {want: expr.List}, "tolerant": {want: expr.Bool}},
+		required: []string{"commands"},
+	},
+	"compare_defects":    {outcomes: verdicts, with: reportsShape, required: []string{"before", "after"}},
 	"clone_build":        {outcomes: []string{"built", Failed, "incomplete"}, with: map[string]shape{"production": textShape}},
 	"production_capture": {outcomes: []string{"captured", "unavailable"}, with: map[string]shape{}},
 	"surface_compare": {
