@@ -32,6 +32,8 @@ type audit struct {
 	// barred holds the commits of workers that were not accepted, or were discarded.
 	barred map[domain.Commit]bool
 	byItem map[string][]domain.Commit
+
+	conversations conversationBooks
 }
 
 func newAudit(w *world) *audit {
@@ -76,6 +78,7 @@ func (a *audit) step(before *state.State, step reducer.Step) {
 		a.count(before, e.Entry)
 		a.route(e.Entry)
 		a.commits(e.Entry)
+		a.operators(before, e)
 	}
 	a.recount()
 	a.alive()

@@ -210,6 +210,7 @@ func (t *step) queueDispatch(v *state.Visit) {
 		t.giveUp(v, profile.Error, reasons)
 		return
 	}
+	t.divertAudit(v, w, agent)
 	if writes {
 		w.Bounds = t.s.Authority.Bounds()
 		w.Bounds.Narrowed = agent.Write != nil

@@ -84,6 +84,8 @@ func (t *step) apply() error {
 		return t.steered()
 	case runlog.SwitchesChanged:
 		return t.switchesChanged()
+	case runlog.OperatorAttached, runlog.HandoffClaimed, runlog.StopAttempted, runlog.QuestionAttempted:
+		return t.conversed()
 	}
 	return domain.Refuse(domain.Invalid, "%q is not an event.", t.ev.Kind)
 }

@@ -80,7 +80,7 @@ func (t *step) requestScope(v *state.Visit, w *state.Work, report *runlog.Report
 	t.askScope(v, paths, report.Result, w.ID)
 }
 
-func writes(w *state.Work) bool { return slices.Contains(w.Tools, profile.ToolWrite) }
+func writes(w *state.Work) bool { return w.Writes() }
 
 // nextBounds is what the visit's next dispatch could write.
 func (t *step) nextBounds(v *state.Visit, w *state.Work) bounds.Bounds {
@@ -183,5 +183,8 @@ func (t *step) requestDecision(v *state.Visit, w *state.Work, report *runlog.Rep
 		q.Choices = append(q.Choices, state.Choice{Name: option})
 	}
 	tier, why := t.tighten(q.Name, runlog.Operator)
+	if t.ev.Conversation.Escalates {
+		tier, why = runlog.Human, because(runlog.OperatorDeclined, "", "")
+	}
 	t.ask(v, tier, why, q)
 }

@@ -64,6 +64,9 @@ func (t *step) workEnded() error {
 	if deferred := t.ev.Kind == runlog.WorkDeferred; deferred != (v.Phase == state.Queued) || deferred && report.Failure == nil {
 		return stale("Work %d is %s.", t.ev.Work, v.Phase)
 	}
+	if err := t.admitSubmitter(v); err != nil {
+		return err
+	}
 	t.about(v)
 	w := v.Work
 	if detail := noResult(w, report); detail != "" {

@@ -48,6 +48,8 @@ type Event struct {
 	Launch *Launch `json:"launch,omitempty"`
 	Report *Report `json:"report,omitempty"`
 	Answer *Answer `json:"answer,omitempty"`
+
+	Conversation Conversation `json:"conversation,omitzero"`
 }
 
 // Start is everything that is frozen into a run.

@@ -12,6 +12,9 @@ import (
 // Sentence says what the entry records, in plain words, on one line. Its
 // reasons, if it has any, are said separately.
 func (e Entry) Sentence() string {
+	if text := e.operatorSentence(); text != "" {
+		return domain.OneLine(text)
+	}
 	if e.Event != nil {
 		return domain.OneLine(e.eventSentence())
 	}

@@ -58,6 +58,8 @@ type Fork struct {
 	Advice    domain.Digest `json:"advice,omitempty"`
 	AskedAt   time.Time     `json:"asked_at"`
 	ExpiresAt time.Time     `json:"expires_at,omitzero"`
+	// Relayed says that a conversation has put the question to its user, which it may do once.
+	Relayed bool `json:"relayed,omitempty"`
 
 	Status    ForkStatus     `json:"status"`
 	Choice    string         `json:"choice,omitempty"`

@@ -24,6 +24,9 @@ func (sum Summary) standing() string {
 		return "Waiting for you: " + sum.Escalation.Question
 	case *sum.WaitingOn == OnHandoff:
 		h := sum.Handoffs[0]
+		if h.Barred {
+			return fmt.Sprintf("Waiting for another conversation to take %s, which audits its operator's changes.", runlog.Place(h.Stage, h.Item))
+		}
 		return fmt.Sprintf("Waiting for the %s's submission for %s.", h.Role, runlog.Place(h.Stage, h.Item))
 	}
 	for _, a := range sum.Active {

@@ -39,6 +39,11 @@ type State struct {
 	Spent  Spent  `json:"spent"`
 	// Sandboxes lists, sorted, what confined the run's work.
 	Sandboxes []string `json:"sandboxes,omitempty"`
+
+	// Operator is nil until a conversation operates the run. Writers lists those that have held a writing task.
+	Operator *Operator `json:"operator,omitempty"`
+	Writers  []string  `json:"writers,omitempty"`
+	Stall    Stall     `json:"stall,omitzero"`
 }
 
 // Closed reports whether the run is over. Nothing follows a closed run's last entry.

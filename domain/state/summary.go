@@ -62,6 +62,8 @@ type Summary struct {
 	Escalations []Asked   `json:"escalations"`
 	Elevations  []Asked   `json:"elevations"`
 	Handoffs    []Handoff `json:"handoffs"`
+	// Operator is null unless a conversation has operated the run.
+	Operator *Operator `json:"operator"`
 
 	// Sandboxes lists what confined the run's work. Unconfined says that some of it had nothing.
 	Sandboxes  []string `json:"sandboxes"`
@@ -133,6 +135,9 @@ type Handoff struct {
 	Prompt   string `json:"prompt"`
 	Checkout string `json:"checkout"`
 	Out      string `json:"out"`
+	// ClaimedBy is the conversation that holds it. Barred says that it audits the operator's own changes.
+	ClaimedBy string `json:"claimed_by,omitempty"`
+	Barred    bool   `json:"barred,omitempty"`
 }
 
 // HandoffIn names the files of a handoff's folder.
@@ -152,6 +157,7 @@ func (s *State) Summary(p *profile.Profile) Summary {
 		Reasons: []string{}, Active: []Active{}, Escalations: []Asked{}, Elevations: []Asked{}, Handoffs: []Handoff{},
 	}
 	sum.Status, sum.WaitingOn = s.status()
+	sum.Operator = s.Operator
 	s.countGates(p, &sum)
 	s.listVisits(&sum)
 	for _, f := range s.OpenForks() {
@@ -212,6 +218,7 @@ func (s *State) listVisits(sum *Summary) {
 		case HandedOff:
 			h := HandoffIn(v.Work.Launch.Handoff)
 			h.Work, h.Stage, h.Item, h.Role = v.Work.ID, v.Stage, active.Item, v.Work.Role
+			h.ClaimedBy, h.Barred = v.Work.ClaimedBy, s.Operator != nil && s.Bars(s.Operator.Conversation, v.Work)
 			sum.Handoffs = append(sum.Handoffs, h)
 		}
 		sum.Active = append(sum.Active, active)

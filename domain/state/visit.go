@@ -144,6 +144,8 @@ type Work struct {
 
 	// Launch is set once the work has started.
 	Launch *runlog.Launch `json:"launch,omitempty"`
+	// ClaimedBy is the conversation that holds a handoff.
+	ClaimedBy string `json:"claimed_by,omitempty"`
 }
 
 // Values are a stage's expressions, evaluated for one piece of work.

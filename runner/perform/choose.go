@@ -20,7 +20,7 @@ import (
 )
 
 // HandoffProvider leaves a dispatch to whoever submits its result.
-const HandoffProvider = "handoff"
+const HandoffProvider = state.HandoffProvider
 
 // Resolve returns the provider of a name: a configured one, or an agent CLI as it comes.
 func Resolve(c *config.Config, name string) (config.Provider, error) {
