@@ -18,7 +18,9 @@ import (
 	"chassis/domain/state"
 	"chassis/runner/evidence"
 	"chassis/runner/feed"
+	"chassis/runner/notify"
 	"chassis/runner/perform"
+	"chassis/runner/process"
 	"chassis/storage"
 )
 
@@ -38,6 +40,8 @@ type Options struct {
 	// Lease is how long a claim outlives its owner.
 	Lease time.Duration
 	Log   *slog.Logger
+	// Notify gets its key, home and log from the options above.
+	Notify notify.Options
 }
 
 // Runner is one process's part in the runs of a database. It is safe for concurrent use.
@@ -50,6 +54,7 @@ type Runner struct {
 	feed      *feed.Feed
 	performer *perform.Performer
 	meters    *meters
+	notifier  *notify.Notifier
 
 	// Close first ends closing and waits for the drivers, whose claims are
 	// renewed meanwhile. Then it ends life, and waits for background.
@@ -59,7 +64,7 @@ type Runner struct {
 	life         context.Context
 	end          context.CancelFunc
 	background   sync.WaitGroup
-	// attend starts listening for hints and renewing claims, once.
+	// attend starts listening for hints, renewing claims and sending notifications, once.
 	attend func()
 
 	mu          sync.Mutex
@@ -88,11 +93,15 @@ func New(db *storage.DB, o Options) (*Runner, error) {
 	r.performer = perform.New(db, r.evidence, perform.Options{
 		Node: r.node, Home: home, Environ: o.Environ, Hide: o.Hide, Parallel: cmp.Or(o.Parallel, defaultParallel), Log: r.log,
 	})
+	o.Notify.Home, o.Notify.Log = home, r.log
+	o.Notify.SecretKey, _ = process.Lookup(o.Environ, notify.KeyVariable)
+	r.notifier = notify.New(db, o.Notify)
 	r.closing, r.beginClosing = context.WithCancel(context.Background())
 	r.life, r.end = context.WithCancel(context.Background())
 	r.attend = sync.OnceFunc(func() {
 		r.background.Go(func() { db.Listen(r.life, r.hinted) })
 		r.background.Go(r.renewClaims)
+		r.notifier.Wake()
 	})
 	return r, nil
 }
@@ -100,10 +109,14 @@ func New(db *storage.DB, o Options) (*Runner, error) {
 // Node names this process in claims and logs.
 func (r *Runner) Node() string { return r.node }
 
+// Notifier keeps the channels.
+func (r *Runner) Notifier() *notify.Notifier { return r.notifier }
+
 // Close stops this process's work and releases its claims, leaving its runs open for another.
 func (r *Runner) Close() {
 	r.beginClosing()
 	r.owning.Wait()
+	r.notifier.Close()
 	r.end()
 	r.background.Wait()
 	r.performer.Close()

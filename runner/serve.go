@@ -22,7 +22,7 @@ func (r *Runner) Serve(ctx context.Context) error {
 		_, err := r.own(ctx, id, false)
 		return err
 	}
-	stop, err := r.db.StartWaking(ctx, wake)
+	stop, err := r.db.StartWaking(ctx, wake, r.notifier.Wake)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"chassis/domain/notice"
 	"chassis/domain/reducer"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
@@ -44,6 +45,7 @@ func (r *Runner) reduce(ctx context.Context, run Run, ev runlog.Event) (c change
 	t := storage.Transition{
 		Run: c.Next.Run, After: c.Log[0].Seq - 1, Status: string(summary.Status),
 		Evidence: c.Evidence, Due: c.Effects.WakeAt, Spend: spendOf(run.State, ev),
+		Notices: notice.Of(run.State, c.Next, summary, c.Log),
 	}
 	if c.Effects.Busy() {
 		t.Due = dueNow
@@ -93,6 +95,9 @@ func (r *Runner) committed(c change) {
 	r.evidence.Remember(c.Evidence...)
 	r.feed.Publish(c.Next.Run, c.Log)
 	r.meters.observe(c)
+	if len(c.transition.Notices) > 0 {
+		r.notifier.Wake()
+	}
 }
 
 // amend applies an event from someone who does not own the run. The run's row is

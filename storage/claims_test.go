@@ -97,7 +97,7 @@ func TestWakeUpsReachAnotherNode(t *testing.T) {
 	stop, err := worker.StartWaking(ctx, func(_ context.Context, run string) error {
 		woken <- run
 		return nil
-	})
+	}, func() {})
 	ok(t, err)
 	defer stop()
 	create := func(id string, due time.Time) {

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"chassis/domain"
+	"chassis/domain/notice"
 )
 
 // statusClosed is the one status that storage acts on. The others are "running" and "waiting".
@@ -39,6 +40,8 @@ type Transition struct {
 	// Wake enqueues a wake-up for Due. It does nothing when Due is zero or the run closes.
 	Wake  bool
 	Spend *Spend
+	// Notices are queued for every channel that wants them.
+	Notices []notice.Notice
 }
 
 func (t *Transition) last() int64 { return t.After + int64(len(t.Entries)) }
@@ -71,8 +74,8 @@ func (t *Transition) bind(run string) error {
 	return checkBlobs(t.Evidence)
 }
 
-const writeTransitions = `SELECT write_transitions(
-	$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)`
+const writeTransitions = `SELECT enqueue_notices(write_transitions(
+	$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21), $22)`
 
 // batch holds transitions as the columns that write_transitions takes.
 type batch struct {
@@ -92,7 +95,8 @@ type batch struct {
 	blobDigests  []string
 	blobContents [][]byte
 
-	spends []spendRow
+	spends  []spendRow
+	notices []noticeRow
 }
 
 // add appends a member. The zero claim writes without a fence.
@@ -114,6 +118,9 @@ func (b *batch) add(claim Claim, t *Transition) {
 	}
 	if t.Spend != nil {
 		b.spends = append(b.spends, t.Spend.row(member, t.Run))
+	}
+	for _, n := range t.Notices {
+		b.notices = append(b.notices, noticeRow{member, n})
 	}
 	b.nodes = append(b.nodes, pgtype.Text{String: claim.Node, Valid: claim != Claim{}})
 	b.fences = append(b.fences, claim.Fence)
@@ -143,11 +150,17 @@ func (b *batch) args() (args []any, err error) {
 			return nil, err
 		}
 	}
+	var notices []byte
+	if b.notices != nil {
+		if notices, err = json.Marshal(b.notices); err != nil {
+			return nil, err
+		}
+	}
 	return []any{
 		b.ids, b.nodes, b.fences, b.afters, b.lasts, b.heads,
 		b.statuses, b.waits, b.terminals, b.summaries, states, b.dues, b.wakes,
 		b.entryMembers, b.entrySeqs, b.entryHashes, b.entryBodies,
-		b.blobMembers, b.blobDigests, b.blobContents, spends,
+		b.blobMembers, b.blobDigests, b.blobContents, spends, notices,
 	}, nil
 }
 

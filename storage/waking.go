@@ -22,11 +22,16 @@ func (wakeUp) Kind() string { return "wake_up" }
 // StartWaking works wake-ups until stop is called or ctx ends. wake should try
 // to claim the run and return at once: it may be called for a run that is owned,
 // closed or not due, and more than once. An error has it called again, twice at
-// most; after that the run is left to Unattended.
-func (db *DB) StartWaking(ctx context.Context, wake func(ctx context.Context, run string) error) (stop func(), err error) {
+// most; after that the run is left to Unattended. deliver is called when a
+// notification is due, and must return at once too.
+func (db *DB) StartWaking(ctx context.Context, wake func(ctx context.Context, run string) error, deliver func()) (stop func(), err error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[wakeUp]) error {
 		return wake(ctx, job.Args.Run)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[deliveryJob]) error {
+		deliver()
+		return nil
 	}))
 	client, err := river.NewClient(riverpgxv5.New(db.pool.plain), &river.Config{
 		Queues:        map[string]river.QueueConfig{wakeQueue: {MaxWorkers: 16}},

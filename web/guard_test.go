@@ -28,6 +28,7 @@ var leastRole = map[string]domain.Role{
 	"POST /account/sessions/:id/revoke": domain.Viewer, "POST /account/tokens/:id/revoke": domain.Viewer,
 	"GET /api/v1/runs": domain.Viewer, "GET /api/v1/runs/:id": domain.Viewer,
 	"GET /api/v1/runs/:id/log": domain.Viewer, "GET /api/v1/runs/:id/stream": domain.Viewer,
+	"GET /api/v1/push/key": domain.Viewer, "POST /api/v1/push/subscriptions": domain.Viewer, "POST /api/v1/push/subscriptions/remove": domain.Viewer,
 
 	"GET /start": domain.Member, "POST /start": domain.Member, "POST /api/v1/runs": domain.Member,
 	"POST /runs/:id/pause": domain.Member, "POST /runs/:id/resume": domain.Member, "POST /runs/:id/cancel": domain.Member,

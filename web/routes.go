@@ -82,6 +82,9 @@ func (s *Server) mount() {
 	get(apiPrefix+"/runs/:id/log", domain.Viewer, s.readLog)
 	get(apiPrefix+"/runs/:id/stream", domain.Viewer, s.streamLog)
 	post(apiPrefix+"/escalations/:id/answer", domain.Approver, s.answerEscalation)
+	get(apiPrefix+"/push/key", domain.Viewer, s.readPushKey)
+	post(apiPrefix+"/push/subscriptions", domain.Viewer, s.subscribe)
+	post(apiPrefix+"/push/subscriptions/remove", domain.Viewer, s.unsubscribe)
 	get("/metrics", domain.Viewer, s.metrics())
 
 	for name, act := range s.steering() {

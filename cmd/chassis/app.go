@@ -12,9 +12,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"chassis/domain"
 	"chassis/runner"
+	"chassis/runner/notify"
 	"chassis/runner/surface/production"
 	"chassis/storage"
 	"chassis/storage/cluster"
@@ -30,6 +32,9 @@ type app struct {
 	db      *storage.DB
 	runner  *runner.Runner
 	closers []func()
+	// hosting is set once a command carries a run whose questions it would serve, and willHost before that run starts.
+	hosting  atomic.Pointer[host]
+	willHost atomic.Bool
 }
 
 func (a *app) atClose(closer func()) { a.closers = append(a.closers, closer) }
@@ -95,6 +100,7 @@ func (a *app) open(ctx context.Context) error {
 	a.atClose(a.db.Close)
 	a.runner, err = runner.New(a.db, runner.Options{
 		Home: dir, Environ: os.Environ(), Hide: socketsToHide(address), Parallel: parallel, Log: a.logger(),
+		Notify: notify.Options{Base: a.messageBase},
 	})
 	if err == nil {
 		a.atClose(a.runner.Close)

@@ -54,6 +54,7 @@ func (a *app) runCommand() *cobra.Command {
 		if plan.By, err = a.openAs(ctx, domain.Member); err != nil {
 			return err
 		}
+		a.willHost.Store(!how.noWait)
 		run, attached, err := a.runner.StartHere(ctx, plan, how.until())
 		if err != nil {
 			return err
@@ -118,6 +119,7 @@ func (a *app) carry(ctx context.Context, run runner.Run, after int64, how carryi
 	p := &progress{app: a, id: run.State.Run, seq: after}
 	if !how.noWait {
 		p.host = a.newHost(ctx, how.listen, func() { p.prompt(ctx, "", 0) })
+		a.hosting.Store(p.host)
 		if after > 0 && !run.State.Closed() {
 			if s := run.Summary(); !asking(s) {
 				a.say("%s", s.Standing())
