@@ -26,6 +26,7 @@ import (
 //	jsonenv NAME FILE PATH   set the variable NAME to that value
 //	await REGEXP COMMAND...  repeat the command until its standard output matches
 //	freeaddr NAME            set the variable NAME to a free loopback HOST:PORT
+//	usego CONFIG             put Go and make on PATH, and add a warm build cache to that configuration
 //	sql STATEMENTS           run them in the script's database, and print the rows
 //
 // FILE may be stdout, and must hold nothing but JSON; several values count as an array.
@@ -45,6 +46,7 @@ func TestScript(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": verb(2, statusVerb), "gitinit": verb(1, gitinitVerb), "json": jsonVerb, "jsonenv": verb(3, jsonenvVerb),
 			"await": verb(2, awaitVerb), "freeaddr": verb(1, freeaddrVerb), "sql": verb(1, sqlVerb),
+			"usego": verb(1, usegoVerb),
 		},
 	})
 }

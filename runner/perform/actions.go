@@ -33,6 +33,13 @@ var actors = map[string]actor{
 	"semver":       {do: (*job).check},
 	"structure":    {do: (*job).check, confined: func(c *config.Config) bool { return c.Structure != "" }},
 
+	"run_tests":       {do: recorded((*trials).runTests), confined: always},
+	"compare_tests":   {do: typed((*job).compareTests)},
+	"prove_fix":       {do: recorded((*trials).proveFix), confined: always},
+	"test_changes":    {do: typed((*job).testChanges)},
+	"detect":          {do: recorded((*trials).detect), confined: always},
+	"compare_defects": {do: typed((*job).compareDefects)},
+
 	"clone_build":        {do: onSurfaces((*surfaceAction).build), confined: always},
 	"production_capture": {do: onSurfaces((*surfaceAction).capture)},
 	"surface_compare":    {do: onSurfaces((*surfaceAction).compare)},

@@ -44,7 +44,11 @@ type site struct {
 
 // prepareSite leases a clean, set-up checkout of the work's commit. What set-up prints goes to output.
 func (j *job) prepareSite(ctx context.Context, writes bool, output io.Writer) (*site, error) {
-	repo, err := j.session.Repo(ctx, j.work.Commit, j.State.Baseline)
+	return j.prepareSiteAt(ctx, j.work.Commit, writes, output)
+}
+
+func (j *job) prepareSiteAt(ctx context.Context, commit domain.Commit, writes bool, output io.Writer) (*site, error) {
+	repo, err := j.session.Repo(ctx, commit, j.State.Baseline)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +68,7 @@ func (j *job) prepareSite(ctx context.Context, writes bool, output io.Writer) (*
 	if j.Def.Config.Setup != "" {
 		options.Prepare = func(ctx context.Context, dir string) error { return j.setUp(ctx, s, dir, output) }
 	}
-	if s.lease, err = pool.Lease(ctx, j.work.Commit, options); err != nil {
+	if s.lease, err = pool.Lease(ctx, commit, options); err != nil {
 		return nil, err
 	}
 	j.beforeNext(s.lease.Release)
