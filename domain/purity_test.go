@@ -19,7 +19,7 @@ var (
 	// impureImport matches the standard packages that reach outside the process or are random.
 	impureImport = regexp.MustCompile(`^(os|net|syscall|log|database|runtime|unsafe|plugin|context|io/ioutil|path/filepath|math/rand|crypto/rand|hash/maphash)(/|$)`)
 	// pureLibrary matches the libraries that only compute.
-	pureLibrary = regexp.MustCompile(`^(cel\.dev/cel-go|golang\.org/x/text|github\.com/(goccy/go-yaml|bmatcuk/doublestar|santhosh-tekuri/jsonschema|Masterminds/semver))(/|$)`)
+	pureLibrary = regexp.MustCompile(`^(cel\.dev/cel-go|golang\.org/x/text|github\.com/(goccy/go-yaml|benbjohnson/immutable|bmatcuk/doublestar|santhosh-tekuri/jsonschema|Masterminds/semver))(/|$)`)
 	impureName  = regexp.MustCompile(`^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker|Local|LoadLocation)|fmt\.(Print|Scan)\w*|doublestar\.\w*Glob\w*)$`)
 )
 

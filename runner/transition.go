@@ -71,7 +71,7 @@ func (r *Runner) reduce(ctx context.Context, run Run, ev runlog.Event) (c change
 // checkpointDue spaces checkpoints by the size of the state, so that a
 // transition costs the same on average however long a run's lists are.
 func checkpointDue(after int64, next *state.State) bool {
-	shift := max(6, bits.Len(uint(2*len(next.Tracks))))
+	shift := max(6, bits.Len(uint(2*next.Tracks.Len())))
 	return after == 0 || next.Closed() || after>>shift != next.Seq>>shift
 }
 

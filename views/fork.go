@@ -150,7 +150,7 @@ func (f ForkPage) reach(c state.Choice) string {
 
 func (f ForkPage) place() string {
 	place := "gate " + f.Profile.Stage(f.Fork.Stage).Gate
-	if track := f.State.Tracks[f.Fork.Track]; track != nil {
+	if track := f.State.Track(f.Fork.Track); track != nil {
 		place = runlog.Place(place, track.Item.Label)
 	}
 	return repositoryName(f.Summary.Repository) + " · " + line(f.Summary.Profile+" · "+place)

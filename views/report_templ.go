@@ -28,7 +28,7 @@ type proof struct {
 // proofs splits the evidence into what is verified and what is not, and counts the gates that were never reached.
 func (r Run) proofs() (verified, unverified []proof, unreached int) {
 	for _, stage := range r.Profile.Stages {
-		record := r.State.Tracks[state.Root].Records[stage.ID]
+		record := r.State.Track(state.Root).Records[stage.ID]
 		switch {
 		case record == nil:
 		case record.Status == runlog.Verified:

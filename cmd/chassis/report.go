@@ -85,7 +85,7 @@ func dispatchLine(s state.Summary) string {
 func (a *app) printFindings(ctx context.Context, run runner.Run) {
 	var last *state.Record
 	var stage string
-	for id, record := range run.State.Tracks[state.Root].Records {
+	for id, record := range run.State.Track(state.Root).Records {
 		if run.Profile.Stage(id).Agent != nil && record.Result != "" && (last == nil || record.Seq > last.Seq) {
 			last, stage = record, id
 		}
@@ -110,7 +110,7 @@ func (a *app) printProblems(ctx context.Context, run runner.Run) {
 		return
 	}
 	stage := run.State.Ending.Stage
-	record := run.State.Tracks[state.Root].Records[stage]
+	record := run.State.Track(state.Root).Records[stage]
 	if record == nil || record.Result == "" || run.Profile.Stage(stage).Use == nil {
 		return
 	}

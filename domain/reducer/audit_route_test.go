@@ -110,7 +110,7 @@ func (a *audit) reported(work *state.Work, r reply, commit domain.Commit) {
 		m.wrong = m.wrong || protected || !slices.Contains(work.Tools, profile.ToolWrite) ||
 			!in(a.s.Authority.Write) || work.Bounds.Narrowed && !in(work.Bounds.Narrow)
 	}
-	for track := a.s.Tracks[v.Track]; track.ID != state.Root; track = a.s.Tracks[track.Item.Parent] {
+	for track := a.s.Track(v.Track); track.ID != state.Root; track = a.s.Track(track.Item.Parent) {
 		m.items = append(m.items, runlog.Place(track.Item.List, track.Item.Label))
 	}
 	a.made[work.ID] = m
@@ -150,7 +150,7 @@ func (a *audit) heads(before *state.State, log []runlog.Sealed) {
 	if !retried && !a.git.holds(a.s.Commit(), before.Commit()) {
 		a.fail("the head lost %s without a retry edge", before.Commit().Short())
 	}
-	for id, track := range a.s.Tracks {
+	for id, track := range a.s.Tracks.All() {
 		if id != state.Root && !slices.ContainsFunc(a.s.Visits, func(v *state.Visit) bool { return v.Track == id }) {
 			continue
 		}
@@ -173,7 +173,7 @@ func (a *audit) freshRecord(track *state.Track, r *state.Record, retried bool) {
 		a.fail("the head lacks %s, which was just verified", r.Commit.Short())
 	}
 	for i := 0; r.List != nil && i < len(r.List.Items); i++ {
-		item := a.s.Tracks[r.List.Items[i]]
+		item := a.s.Track(r.List.Items[i])
 		done, inLine := item.Item.Status == state.ItemDone, r.List.Parallel == 1 || item.Item.MovedFrom != ""
 		if done && inLine && !a.git.holds(r.Commit, item.Head) || r.Outcome == profile.All && !done {
 			a.fail("the list ended in %s without the work of %s", r.Outcome, item.Item.Label)

@@ -160,7 +160,7 @@ func (a *audit) recount() {
 	a.want("dispatches that were never charged, or twice", unsettled, 0)
 
 	tallies := map[string]state.Tally{}
-	for _, track := range a.s.Tracks {
+	for _, track := range a.s.Tracks.All() {
 		for stage, r := range track.Records {
 			tally := tallies[stage]
 			*map[runlog.GateStatus]*int{
@@ -186,7 +186,7 @@ func (a *audit) recountList(v *state.Visit) {
 	}
 	n := map[state.ItemStatus]int{}
 	for _, id := range v.List.Items {
-		n[a.s.Tracks[id].Item.Status]++
+		n[a.s.Track(id).Item.Status]++
 	}
 	a.want("active, done and failed items", []int{v.List.Active, v.List.Done, v.List.Failed}, []int{n[state.ItemActive], n[state.ItemDone], n[state.ItemFailed]})
 	if v.List.Active < 1 || v.List.Active > v.List.Parallel {
@@ -200,12 +200,12 @@ func (a *audit) neverFalls(before *state.State) {
 	for i := range was.NumField() {
 		fell = fell || is.Field(i).Int() < was.Field(i).Int()
 	}
-	for id, track := range before.Tracks {
+	for id, track := range before.Tracks.All() {
 		for key, n := range track.Passes {
-			fell = fell || a.s.Tracks[id].Passes[key] < n
+			fell = fell || a.s.Track(id).Passes[key] < n
 		}
 		for key, n := range track.Attempts {
-			fell = fell || a.s.Tracks[id].Attempts[key] < n
+			fell = fell || a.s.Track(id).Attempts[key] < n
 		}
 	}
 	for _, old := range before.Visits {

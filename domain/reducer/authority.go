@@ -28,7 +28,7 @@ func (t *step) start() {
 // authorityKnown reports whether every stage that the authority is derived from has evidence.
 func (t *step) authorityKnown() bool {
 	for _, id := range t.p.Authority.Uses().Stages {
-		if record := t.s.Tracks[state.Root].Records[id]; record == nil || record.Status != runlog.Verified {
+		if record := t.s.Track(state.Root).Records[id]; record == nil || record.Status != runlog.Verified {
 			return false
 		}
 	}

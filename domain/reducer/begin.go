@@ -24,7 +24,7 @@ func (t *step) enter(track state.TrackID, stage string) *state.Visit {
 	t.s.Counts.Visits++
 	v := &state.Visit{
 		ID: t.s.Counts.Visits, Track: track, Stage: stage, Phase: state.Ready,
-		Since: t.ev.At, Before: t.s.Tracks[track].Head,
+		Since: t.ev.At, Before: t.s.Track(track).Head,
 	}
 	t.s.Visits = append(t.s.Visits, v)
 	return v
@@ -80,7 +80,7 @@ func (t *step) admit(v *state.Visit) bool {
 		t.giveUp(v, profile.Error, reasons)
 		return false
 	}
-	if track := t.s.Tracks[v.Track]; stage.Agent != nil && len(track.Handed) > 0 {
+	if track := t.s.Track(v.Track); stage.Agent != nil && len(track.Handed) > 0 {
 		v.Effort.Feedback = plus(track.Handed, v.Effort.Feedback...)
 		t.track(v.Track).Handed = nil
 	}
@@ -101,7 +101,7 @@ func (t *step) unmetNeeds(v *state.Visit) []runlog.Reason {
 
 // current reports whether a stage's evidence is about the head, or about the baseline that a visit is pinned to.
 func (t *step) current(v *state.Visit, id string) bool {
-	return t.s.Current(t.p, v.Track, id, t.commit(v)) || t.s.Current(t.p, v.Track, id, t.s.Tracks[v.Track].Head)
+	return t.s.Current(t.p, v.Track, id, t.commit(v)) || t.s.Current(t.p, v.Track, id, t.s.Track(v.Track).Head)
 }
 
 func (t *step) begin(v *state.Visit) {
@@ -125,7 +125,7 @@ func (t *step) begin(v *state.Visit) {
 func (t *step) queue(v *state.Visit, w *state.Work) {
 	t.s.Counts.Works++
 	w.ID, w.Commit = t.s.Counts.Works, cmp.Or(w.Commit, t.commit(v))
-	w.Attempt = t.s.Tracks[v.Track].Attempts[attemptKey(v, w)] + 1
+	w.Attempt = t.s.Track(v.Track).Attempts[attemptKey(v, w)] + 1
 	v.Work, v.Phase = w, state.Queued
 }
 
@@ -161,7 +161,7 @@ func (t *step) queueCommand(v *state.Visit) {
 	if !ok {
 		return
 	}
-	if failed := t.s.Tracks[v.Track].Failed[t.checkKey(v, values)]; failed != nil {
+	if failed := t.s.Track(v.Track).Failed[t.checkKey(v, values)]; failed != nil {
 		t.writeAt(v, runlog.Entry{Kind: runlog.CheckReused, Work: failed.Work, Commit: failed.Commit})
 		t.conclude(v, new(*failed))
 		return
@@ -171,7 +171,7 @@ func (t *step) queueCommand(v *state.Visit) {
 
 // checkKey identifies a check by everything that its outcome can depend on.
 func (t *step) checkKey(v *state.Visit, values domain.Digest) domain.Digest {
-	return t.digest(v.Stage, t.commit(v), values, t.s.Tracks[v.Track].Item.Value, t.read(v))
+	return t.digest(v.Stage, t.commit(v), values, t.s.Track(v.Track).Item.Value, t.read(v))
 }
 
 func (t *step) queueAction(v *state.Visit) {
@@ -215,7 +215,7 @@ func (t *step) queueDispatch(v *state.Visit) {
 		w.Bounds = t.s.Authority.Bounds()
 		w.Bounds.Narrowed = agent.Write != nil
 		if w.Bounds.Narrowed {
-			w.Bounds.Narrow = union(pinned.Write, t.s.Tracks[v.Track].Granted[v.Stage]...)
+			w.Bounds.Narrow = union(pinned.Write, t.s.Track(v.Track).Granted[v.Stage]...)
 		}
 	}
 	var ok bool

@@ -20,7 +20,7 @@ const (
 // merges that item with the head instead, one item at a time: the item keeps
 // its turn until it settles, so what it goes on to check is what the head becomes.
 func (t *step) queueCombine(v *state.Visit) {
-	track, from := t.s.Tracks[v.Track], t.stage(v).Use.From
+	track, from := t.s.Track(v.Track), t.stage(v).Use.From
 	w := &state.Work{Kind: runlog.Action, Commit: track.Head}
 	if from == "" {
 		list := t.listVisit(track.Item).List
@@ -29,7 +29,7 @@ func (t *step) queueCombine(v *state.Visit) {
 			return
 		}
 		list.Turn = v.Track
-		w.Commit, w.Heads = t.s.Tracks[track.Item.Parent].Head, []domain.Commit{track.Head}
+		w.Commit, w.Heads = t.s.Track(track.Item.Parent).Head, []domain.Commit{track.Head}
 		t.queue(v, w)
 		return
 	}
@@ -39,7 +39,7 @@ func (t *step) queueCombine(v *state.Visit) {
 		return
 	}
 	for _, id := range record.List.Items {
-		if item := t.s.Tracks[id]; item.Item.Status == state.ItemDone && item.Head != item.Base {
+		if item := t.s.Track(id); item.Item.Status == state.ItemDone && item.Head != item.Base {
 			w.Heads = append(w.Heads, item.Head)
 		}
 	}
@@ -65,7 +65,7 @@ func (t *step) combined(v *state.Visit, record *state.Record) {
 // passTurn ends an item's turn at combining, if it has it.
 func (t *step) passTurn(id state.TrackID) {
 	t.track(id).Item.Combined = 0
-	if list := t.listVisit(t.s.Tracks[id].Item).List; list.Turn == id {
+	if list := t.listVisit(t.s.Track(id).Item).List; list.Turn == id {
 		list.Turn = ""
 		t.wakeYielding()
 	}
@@ -82,7 +82,7 @@ func (t *step) uncombined(track *state.Track) []runlog.Reason {
 		}
 		left := false
 		for _, item := range list.List.Items {
-			if item := t.s.Tracks[item]; item.Item.Status == state.ItemDone {
+			if item := t.s.Track(item); item.Item.Status == state.ItemDone {
 				left = left || item.Head != item.Base && item.Item.MovedFrom == "" && item.Head != list.Commit
 				reasons = union(reasons, t.uncombined(item)...)
 			}

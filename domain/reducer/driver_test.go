@@ -149,7 +149,7 @@ func (w *world) do(ev runlog.Event) {
 }
 
 func (w *world) place(v *state.Visit) string {
-	if label := w.s.Tracks[v.Track].Item.Label; label != "" {
+	if label := w.s.Track(v.Track).Item.Label; label != "" {
 		return v.Stage + "[" + label + "]"
 	}
 	return cmp.Or(v.Stage, "handover")

@@ -17,7 +17,7 @@ func (t *step) end(terminal, stage string, reasons []runlog.Reason) {
 	t.abandonAll(because(runlog.RunEnded, "", ""))
 	t.s.Paused = false
 	if t.p.Terminals[terminal] {
-		reasons = plus(reasons, t.uncombined(t.s.Tracks[state.Root])...)
+		reasons = plus(reasons, t.uncombined(t.s.Track(state.Root))...)
 	}
 	t.s.Ending = &state.Ending{Terminal: terminal, Success: t.p.Terminals[terminal], Stage: stage, Reasons: reasons}
 	if t.s.Commit() == t.s.Baseline {

@@ -153,7 +153,7 @@ const recentCitations = 6
 
 // cite lists the evidence that a question shows: what its stage reads, and the latest of its track.
 func (t *step) cite(v *state.Visit) []state.Citation {
-	records := t.s.Tracks[v.Track].Records
+	records := t.s.Track(v.Track).Records
 	ids := slices.SortedFunc(maps.Keys(records), func(a, b string) int {
 		return cmp.Or(cmp.Compare(records[a].Seq, records[b].Seq), cmp.Compare(a, b))
 	})

@@ -119,7 +119,7 @@ func TestInvariant8AChangedWatchVoidsQuestionsAndWork(t *testing.T) {
 	w.finish("work[b]", returns(`{"outcome":"passed","withdrawn":true}`))
 	w.wantRefusal(answerTo(f, "x"), domain.QuestionVoid)
 	w.wantAt("work")
-	w.want("the outcome, after its requirement", w.s.Tracks[state.Root].Records["read"].Outcome, "failed")
+	w.want("the outcome, after its requirement", w.s.Track(state.Root).Records["read"].Outcome, "failed")
 	w.finish("work", says("passed"))
 	w.wantEnd("elevated")
 	w.wantCause(runlog.RunClosed, runlog.WatchLimit)

@@ -79,7 +79,7 @@ func (g *gathering) stageValue(holder state.TrackID, id string, r *state.Record,
 	}
 	items, done, failed := make(map[string]any, len(r.List.Items)), []any{}, []any{}
 	for _, id := range r.List.Items {
-		track := g.s.Tracks[id]
+		track := g.s.Track(id)
 		items[track.Item.Key] = g.itemValue(track)
 		if track.Item.Status == state.ItemDone {
 			done = append(done, track.Item.Key)

@@ -134,7 +134,7 @@ func checkOrder(plan []planned) error {
 
 // dropRecord removes a stage's record, with those of its items.
 func (t *step) dropRecord(id state.TrackID, stage string) {
-	record := t.s.Tracks[id].Records[stage]
+	record := t.s.Track(id).Records[stage]
 	if record == nil {
 		return
 	}
@@ -162,7 +162,7 @@ func (t *step) recount(v *state.Visit) {
 	list := v.List
 	list.Open, list.Done, list.Failed = 0, 0, 0
 	for _, id := range list.Items {
-		switch t.s.Tracks[id].Item.Status {
+		switch t.s.Track(id).Item.Status {
 		case state.ItemDone:
 			list.Done++
 		case state.ItemFailed:
@@ -176,11 +176,11 @@ func (t *step) advance(v *state.Visit) {
 	v.Phase = state.Listing
 	list := v.List
 	for i := list.Open; i < len(list.Items) && list.Active < list.Parallel; i++ {
-		track := t.s.Tracks[list.Items[i]]
+		track := t.s.Track(list.Items[i])
 		if track.Item.Status == state.ItemWaiting && t.tryItem(v, track) {
 			// An earlier item may have been waiting for the one that has just failed.
 			i = list.Open - 1
-		} else if i == list.Open && t.s.Tracks[track.ID].Item.Status != state.ItemWaiting {
+		} else if i == list.Open && t.s.Track(track.ID).Item.Status != state.ItemWaiting {
 			list.Open++
 		}
 	}
@@ -203,7 +203,7 @@ func (t *step) tryItem(v *state.Visit, waiting *state.Track) (failed bool) {
 	ready := true
 	at := &state.Visit{Track: waiting.ID, Stage: v.Stage}
 	for _, key := range waiting.Item.After {
-		status := t.s.Tracks[state.ItemTrack(v.Track, v.Stage, key)].Item.Status
+		status := t.s.Track(state.ItemTrack(v.Track, v.Stage, key)).Item.Status
 		if status == state.ItemFailed {
 			t.writeAt(at, runlog.Entry{Kind: runlog.ItemSettled, Outcome: string(status), Reasons: because(runlog.DependencyFailed, key, "")})
 			item := &t.track(waiting.ID).Item
@@ -259,7 +259,7 @@ func (t *step) itemEnded(last *state.Visit, status state.ItemStatus) {
 	} else {
 		v.List.Done++
 		inLine := v.List.Parallel == 1 || item.Combined > 0
-		if parent := t.s.Tracks[v.Track]; inLine && track.Head != parent.Head {
+		if parent := t.s.Track(v.Track); inLine && track.Head != parent.Head {
 			item.MovedFrom = parent.Head
 			t.track(v.Track).Head = track.Head
 		}
@@ -277,7 +277,7 @@ func (t *step) workDigest(track *state.Track) domain.Digest {
 			results = append(results, record.Effort.Last)
 		}
 		for i := 0; record.List != nil && i < len(record.List.Items); i++ {
-			if last := t.s.Tracks[record.List.Items[i]].Item.Effort.Last; last != "" {
+			if last := t.s.Track(record.List.Items[i]).Item.Effort.Last; last != "" {
 				results = append(results, last)
 			}
 		}

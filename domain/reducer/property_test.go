@@ -278,7 +278,7 @@ func (sim *simulation) honest(v *state.Visit) reply {
 		if sim.chance(8) {
 			return returns(`{"outcome":"passed","n":%d}`, sim.IntN(9))
 		}
-		return reply{result: string(sim.store[sim.s.Tracks[state.Root].Records["s0"].Result].Content)}
+		return reply{result: string(sim.store[sim.s.Track(state.Root).Records["s0"].Result].Content)}
 	case runlog.Action:
 		if sim.s.StageIn(sim.def.Profile, v.Track, v.Stage).Use.Action == reducer.Combine {
 			return says(either("combined", "conflict"))

@@ -85,7 +85,7 @@ func writes(w *state.Work) bool { return w.Writes() }
 // nextBounds is what the visit's next dispatch could write.
 func (t *step) nextBounds(v *state.Visit, w *state.Work) bounds.Bounds {
 	b := t.s.Authority.Bounds()
-	b.Narrowed, b.Narrow = w.Bounds.Narrowed, union(w.Bounds.Narrow, t.s.Tracks[v.Track].Granted[v.Stage]...)
+	b.Narrowed, b.Narrow = w.Bounds.Narrowed, union(w.Bounds.Narrow, t.s.Track(v.Track).Granted[v.Stage]...)
 	return b
 }
 

@@ -58,7 +58,7 @@ func (t *step) digestOf(r *state.Record) domain.Digest {
 	parts := []any{r.Status, r.Outcome, r.Commit, r.Result, r.Artifacts}
 	if r.List != nil {
 		for _, id := range r.List.Items {
-			parts = append(parts, t.itemDigest(t.s.Tracks[id]))
+			parts = append(parts, t.itemDigest(t.s.Track(id)))
 		}
 	}
 	return t.digest(parts...)
@@ -177,7 +177,7 @@ func (t *step) handOn(v *state.Visit, edge profile.Edge) {
 }
 
 func (t *step) evidenceOf(v *state.Visit) state.Feedback {
-	r := t.s.Tracks[v.Track].Records[v.Stage]
+	r := t.s.Track(v.Track).Records[v.Stage]
 	return state.Feedback{
 		Kind: state.Handed, Stage: v.Stage, Outcome: r.Outcome, Reasons: r.Reasons,
 		Result: r.Result, Output: r.Output, Fork: r.Fork,

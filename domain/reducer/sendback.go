@@ -16,7 +16,7 @@ import (
 // sendBack follows a retry edge: a later gate refuses earlier work. The work's
 // result and commits are discarded, and its own retries are spent.
 func (t *step) sendBack(gate *state.Visit, edge profile.Edge) {
-	record := t.s.Tracks[gate.Track].Records[edge.To]
+	record := t.s.Track(gate.Track).Records[edge.To]
 	if record == nil || record.Status != runlog.Verified || record.Discarded {
 		t.runOut(gate, edge.Outcome, because(runlog.NothingToRetry, edge.To, ""))
 		return
@@ -32,7 +32,7 @@ func (t *step) sendBack(gate *state.Visit, edge profile.Edge) {
 	t.rebranch(gate.Track)
 	v := t.reopen(gate, edge, record)
 	t.writeAt(v, runlog.Entry{Kind: runlog.WorkDiscarded, Work: record.Work, Commit: record.Commit, Reasons: reasons})
-	tellSentBack(&v.Effort, reasons, evidence, t.s.Tracks[v.Track].Attempts[v.Stage])
+	tellSentBack(&v.Effort, reasons, evidence, t.s.Track(v.Track).Attempts[v.Stage])
 	t.retry(v, profile.EvidenceRefused, reasons)
 }
 
@@ -89,13 +89,13 @@ func (t *step) reopen(gate *state.Visit, edge profile.Edge, record *state.Record
 func (t *step) refusedKeys(gate *state.Visit, edge profile.Edge, list *state.List) ([]string, []runlog.Reason) {
 	var all []string
 	for _, id := range list.Items {
-		all = append(all, t.s.Tracks[id].Item.Key)
+		all = append(all, t.s.Track(id).Item.Key)
 	}
 	if edge.Items == nil {
 		return all, nil
 	}
 	return verdict(t, "items", func() ([]string, []runlog.Reason) {
-		value, err := edge.Items.Eval(t.vars(gate, t.s.Tracks[gate.Track].Records[gate.Stage], edge.Items.Uses()))
+		value, err := edge.Items.Eval(t.vars(gate, t.s.Track(gate.Track).Records[gate.Stage], edge.Items.Uses()))
 		var keys []string
 		if err == nil {
 			keys, err = keysOf(value)
@@ -135,7 +135,7 @@ func (t *step) sendItemsBack(gate *state.Visit, edge profile.Edge, record *state
 	var discarded []state.Item
 	for _, key := range keys {
 		id := state.ItemTrack(v.Track, v.Stage, key)
-		if was := t.s.Tracks[id].Item; t.refuseItem(id, reasons, evidence) {
+		if was := t.s.Track(id).Item; t.refuseItem(id, reasons, evidence) {
 			discarded = append(discarded, was)
 		}
 	}
@@ -150,7 +150,7 @@ func (t *step) sendItemsBack(gate *state.Visit, edge profile.Edge, record *state
 
 // refuseItem spends a retry of one item, or fails it. It reports whether anything changed.
 func (t *step) refuseItem(id state.TrackID, reasons []runlog.Reason, evidence state.Feedback) bool {
-	if t.s.Tracks[id].Item.Blocked {
+	if t.s.Track(id).Item.Blocked {
 		return false
 	}
 	track := t.track(id)
@@ -186,7 +186,7 @@ func (t *step) discardBuiltOn(v *state.Visit, discarded []state.Item) (since int
 	for again := true; again; {
 		again = false
 		for _, id := range v.List.Items {
-			item := t.s.Tracks[id].Item
+			item := t.s.Track(id).Item
 			built := since > 0 && item.Settled > since || slices.ContainsFunc(item.After, func(key string) bool { return gone[key] })
 			if gone[item.Key] || !built || item.Status != state.ItemDone && !item.Blocked {
 				continue
@@ -194,7 +194,7 @@ func (t *step) discardBuiltOn(v *state.Visit, discarded []state.Item) (since int
 			if item.MovedFrom != "" && (since == 0 || item.Settled < since) {
 				since, t.track(v.Track).Head = item.Settled, item.MovedFrom
 			}
-			t.writeAt(&state.Visit{Track: id, Stage: v.Stage}, runlog.Entry{Kind: runlog.WorkDiscarded, Commit: t.s.Tracks[id].Head})
+			t.writeAt(&state.Visit{Track: id, Stage: v.Stage}, runlog.Entry{Kind: runlog.WorkDiscarded, Commit: t.s.Track(id).Head})
 			t.resetItem(id)
 			gone[item.Key], again = true, true
 		}

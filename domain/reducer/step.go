@@ -41,7 +41,7 @@ func (t *step) open(before *state.State) error {
 	case starting && (before != nil || t.ev.Start == nil), !starting && before == nil:
 		return stale("A run starts once, with its first event.")
 	case starting:
-		before = &state.State{Start: *t.ev.Start, Head: runlog.Genesis, Tracks: map[state.TrackID]*state.Track{}}
+		before = &state.State{Start: *t.ev.Start, Head: runlog.Genesis}
 	}
 	if before.Rules != Rules {
 		return domain.Refuse(domain.Unavailable, "The run %s follows version %d of the rules, and this release knows version %d.",
@@ -103,7 +103,7 @@ func (t *step) write(e runlog.Entry) {
 func (t *step) writeAt(v *state.Visit, e runlog.Entry) { t.write(t.placed(v, e)) }
 
 func (t *step) placed(v *state.Visit, e runlog.Entry) runlog.Entry {
-	e.Stage, e.Item = v.Stage, t.s.Tracks[v.Track].Item.Label
+	e.Stage, e.Item = v.Stage, t.s.Track(v.Track).Item.Label
 	return e
 }
 
@@ -118,18 +118,15 @@ func (t *step) about(v *state.Visit) {
 
 // track returns a track that may be changed.
 func (t *step) track(id state.TrackID) *state.Track {
-	if len(t.edited) == 0 {
-		t.s.Tracks = maps.Clone(t.s.Tracks)
-	}
 	if !t.edited[id] {
 		track := state.Track{ID: id}
-		if old := t.s.Tracks[id]; old != nil {
+		if old := t.s.Track(id); old != nil {
 			track = *old
 		}
 		track.Records = cloned(track.Records)
-		t.s.Tracks[id], t.edited[id] = &track, true
+		t.s.Tracks, t.edited[id] = t.s.Tracks.With(&track), true
 	}
-	return t.s.Tracks[id]
+	return t.s.Track(id)
 }
 
 // fork returns a fork instance that may be changed.
@@ -146,7 +143,7 @@ func (t *step) commit(v *state.Visit) domain.Commit {
 	if v.Stage != "" && t.stage(v).AtBaseline {
 		return t.s.Baseline
 	}
-	return t.s.Tracks[v.Track].Head
+	return t.s.Track(v.Track).Head
 }
 
 // visits returns the visits under way that match. Acting on one may end others,

@@ -11,7 +11,7 @@ import (
 func (t *step) vars(v *state.Visit, judged *state.Record, uses expr.Uses) expr.Vars {
 	vars := expr.Vars{Inputs: t.def.Inputs, Config: t.def.configValue}
 	g := &gathering{step: t, ofItems: uses.OfItems}
-	if item := t.s.Tracks[v.Track].Item; uses.Item && item.Value != "" {
+	if item := t.s.Track(v.Track).Item; uses.Item && item.Value != "" {
 		vars.Item = g.document(item.Value).Value
 	}
 	if uses.Run {
@@ -56,8 +56,8 @@ func (t *step) runValue(v *state.Visit, judged *state.Record) map[string]any {
 	run := map[string]any{
 		"id": t.s.Run, "profile": t.s.Profile, "baseline": string(t.s.Baseline), "commit": string(t.commit(v)),
 		"write": listOf(t.s.Authority.Write), "deliver": t.s.Authority.Deliver, "changed": []any{},
-		"base": string(t.s.Tracks[v.Track].Base), "gates": t.gatesValue(),
-		"attempt": int64(t.s.Tracks[v.Track].Attempts[v.Stage] + 1), "dispatches": int64(t.s.Counts.Dispatches),
+		"base": string(t.s.Track(v.Track).Base), "gates": t.gatesValue(),
+		"attempt": int64(t.s.Track(v.Track).Attempts[v.Stage] + 1), "dispatches": int64(t.s.Counts.Dispatches),
 	}
 	if v.Work != nil {
 		run["attempt"] = int64(v.Work.Attempt)

@@ -13,7 +13,7 @@ func (t *step) watching(v *state.Visit) bool {
 	if t.p.Watch == nil || v.Watched || v.Stage == t.p.Watch.Stage {
 		return false
 	}
-	record := t.s.Tracks[state.Root].Records[t.p.Watch.Stage]
+	record := t.s.Track(state.Root).Records[t.p.Watch.Stage]
 	return record != nil && record.Status == runlog.Verified
 }
 
@@ -32,7 +32,7 @@ func (t *step) queueWatch(v *state.Visit) {
 func (t *step) judgeWatch(v *state.Visit, report *runlog.Report) {
 	watch, w := t.p.Watch, v.Work
 	v.Work, v.Phase, v.Watched, v.Watch = nil, state.Ready, true, state.Effort{}
-	old := t.s.Tracks[state.Root].Records[watch.Stage]
+	old := t.s.Track(state.Root).Records[watch.Stage]
 	if report.Result == old.Result {
 		return
 	}

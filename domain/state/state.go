@@ -29,7 +29,7 @@ type State struct {
 	// Visits holds the stages under way, oldest first.
 	Visits []*Visit `json:"visits,omitempty"`
 	// Tracks holds the top level, under Root, and every list item.
-	Tracks map[TrackID]*Track `json:"tracks"`
+	Tracks Tracks `json:"tracks"`
 	// Forks holds the fork instances that were put to the operator or a person, oldest first.
 	Forks []*Fork `json:"forks,omitempty"`
 	// Tallies counts each stage's records over all tracks.
@@ -50,7 +50,7 @@ type State struct {
 func (s *State) Closed() bool { return s.Ending != nil && s.Ending.Closed }
 
 // Commit is the run's head.
-func (s *State) Commit() domain.Commit { return s.Tracks[Root].Head }
+func (s *State) Commit() domain.Commit { return s.Track(Root).Head }
 
 // Branch is the name under which the run's commits reach the user's repository.
 func (s *State) Branch() string { return BranchOf(s.Run) }

@@ -206,7 +206,7 @@ func (s *State) listVisits(sum *Summary) {
 		if v.Stage == "" {
 			continue
 		}
-		active := Active{Stage: v.Stage, Item: s.Tracks[v.Track].Item.Label, Phase: v.Phase}
+		active := Active{Stage: v.Stage, Item: s.Track(v.Track).Item.Label, Phase: v.Phase}
 		if v.Work != nil {
 			active.Work = v.Work.ID
 		}
@@ -278,7 +278,7 @@ func (s *State) Unreached(g profile.Gate) bool {
 	if g.Within == "" || slices.ContainsFunc(s.Visits, func(v *Visit) bool { return v.Stage == g.Within }) {
 		return false
 	}
-	list := s.Tracks[Root].Records[g.Within]
+	list := s.Track(Root).Records[g.Within]
 	return list != nil && list.Status != runlog.Unverified
 }
 

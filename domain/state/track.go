@@ -129,7 +129,7 @@ type List struct {
 // stage's item, that is the body and not the list.
 func (s *State) StageIn(p *profile.Profile, track TrackID, id string) *profile.Stage {
 	stage := p.Stage(id)
-	if stage != nil && stage.Repeated() && s.Tracks[track].Item.List == id {
+	if stage != nil && stage.Repeated() && s.Track(track).Item.List == id {
 		return stage.Body[0]
 	}
 	return stage
@@ -138,7 +138,7 @@ func (s *State) StageIn(p *profile.Profile, track TrackID, id string) *profile.S
 // Find returns a stage's record as seen from a track, and the track that holds it.
 func (s *State) Find(from TrackID, stage string) (*Record, TrackID) {
 	for {
-		track := s.Tracks[from]
+		track := s.Track(from)
 		if record := track.Records[stage]; record != nil || from == Root {
 			return record, from
 		}

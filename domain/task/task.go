@@ -116,7 +116,7 @@ type Reader interface {
 
 // For describes the work of a visit.
 func For(def *reducer.Definition, s *state.State, v *state.Visit, evidence Reader) (Task, error) {
-	w, item := v.Work, s.Tracks[v.Track].Item
+	w, item := v.Work, s.Track(v.Track).Item
 	stage := s.StageIn(def.Profile, v.Track, v.Stage)
 	b := &builder{s: s, evidence: evidence}
 	t := Task{

@@ -126,7 +126,7 @@ func (j *job) capture(ctx context.Context, checkout capturer) error {
 	if err != nil {
 		return err
 	}
-	place := runlog.Place(j.Visit.Stage, j.State.Tracks[j.Visit.Track].Item.Label)
+	place := runlog.Place(j.Visit.Stage, j.State.Track(j.Visit.Track).Item.Label)
 	title := strings.TrimSpace(j.Def.Profile.Name + ": " + domain.OneLine(place))
 	captured, err := checkout.Capture(ctx, workspace.CaptureOptions{
 		Run: j.State.Run, Baseline: j.State.Baseline,

@@ -66,7 +66,7 @@ func Of(p *profile.Profile, s *state.State) Route {
 		b.position[g.ID] = i
 		b.Gates = append(b.Gates, Standing(p, s, g))
 	}
-	for _, track := range s.Tracks {
+	for _, track := range s.Tracks.All() {
 		for edge, passes := range track.Passes {
 			b.passes[edge] = max(b.passes[edge], passes)
 		}
@@ -136,7 +136,7 @@ func Standing(p *profile.Profile, s *state.State, g profile.Gate) Gate {
 	var list *state.List
 	for _, id := range g.Stages {
 		gate.IsFork = gate.IsFork || p.Stage(id).Kind == profile.KindFork
-		if record := s.Tracks[state.Root].Records[id]; record != nil && (latest == nil || record.Seq > latest.Seq) {
+		if record := s.Track(state.Root).Records[id]; record != nil && (latest == nil || record.Seq > latest.Seq) {
 			latest, list = record, record.List
 		}
 	}
@@ -169,7 +169,7 @@ func Standing(p *profile.Profile, s *state.State, g profile.Gate) Gate {
 // countItems captions a gate that is inside a list.
 func (g *Gate) countItems(p *profile.Profile, s *state.State) {
 	items, failed := 0, 0
-	for _, track := range s.Tracks {
+	for _, track := range s.Tracks.All() {
 		seen, no := false, false
 		for _, id := range g.Stages {
 			if record := track.Records[id]; record != nil {
