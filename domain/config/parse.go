@@ -10,6 +10,7 @@ import (
 
 	"chassis/domain"
 	"chassis/domain/bounds"
+	"chassis/domain/contract"
 	"chassis/domain/document"
 )
 
@@ -94,6 +95,7 @@ func (c *Config) Value() map[string]any {
 		"setup": c.Setup, "test": c.Test, "lint": c.Lint, "build": c.Build, "structure": c.Structure,
 		"test_report": c.TestReport, "detectors": detectorsValue(c.Detectors),
 		"write": list(c.Write), "protected": list(c.Protected), "values": values, "database": c.Database.value(),
+		"installed": c.Installed, "delivery": list(contract.Names(c.Dispositions(false))), "issue_delivery": list(contract.Names(c.Dispositions(true))),
 	}
 }
 

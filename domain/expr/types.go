@@ -135,6 +135,7 @@ func newRecords(base types.Provider, inputs map[string]Type, stages map[string]b
 			"setup": text, "test": text, "lint": text, "build": text, "structure": text,
 			"test_report": text, "detectors": types.NewListType(types.DynType),
 			"write": stringList, "protected": stringList, "values": anyMap, "database": types.NewObjectType(databaseType),
+			"installed": text, "delivery": stringList, "issue_delivery": stringList,
 		},
 		databaseType: {
 			"configured": types.BoolType, "migrations": text, "format": text, "production": text, "snapshot": text,

@@ -68,6 +68,19 @@ var actions = map[string]action{
 	"compare_defects":    {outcomes: verdicts, with: reportsShape, required: []string{"before", "after"}},
 	"clone_build":        {outcomes: []string{"built", Failed, "incomplete"}, with: map[string]shape{"production": textShape}},
 	"production_capture": {outcomes: []string{"captured", "unavailable"}, with: map[string]shape{}},
+	"issue_create": {
+		outcomes: []string{"created", "unclear", "refused"}, required: []string{"title", "body", "key"}, writes: true,
+		with: map[string]shape{"repository": textShape, "title": filledShape, "body": textShape, "key": filledShape, "resend": limitShape},
+	},
+	"issue_close": {
+		outcomes: []string{"closed", "refused"}, required: []string{"ref", "commit", "version"}, writes: true,
+		with: map[string]shape{"ref": filledShape, "commit": filledShape, "version": filledShape},
+	},
+	"pull_open": {
+		outcomes: []string{"opened", "unclear", "refused"}, required: []string{"branch", "commit", "title", "body"}, writes: true,
+		with: map[string]shape{"branch": filledShape, "commit": filledShape, "title": filledShape, "body": textShape, "resend": limitShape},
+	},
+	"pull_read": {outcomes: []string{"open", "merged", "closed"}, with: map[string]shape{"number": limitShape}, required: []string{"number"}},
 	"surface_compare": {
 		outcomes: []string{"same", "drift"}, with: map[string]shape{"clone": filledShape, "production": filledShape},
 		required: []string{"clone", "production"},

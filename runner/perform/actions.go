@@ -40,6 +40,11 @@ var actors = map[string]actor{
 	"detect":          {do: recorded((*trials).detect), confined: always},
 	"compare_defects": {do: typed((*job).compareDefects)},
 
+	"issue_create": {do: onGitHub((*job).createIssue)},
+	"issue_close":  {do: onGitHub((*job).closeIssue)},
+	"pull_open":    {do: onGitHub((*job).openPull)},
+	"pull_read":    {do: onGitHub((*job).readPull)},
+
 	"clone_build":        {do: onSurfaces((*surfaceAction).build), confined: always},
 	"production_capture": {do: onSurfaces((*surfaceAction).capture)},
 	"surface_compare":    {do: onSurfaces((*surfaceAction).compare)},

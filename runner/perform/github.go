@@ -84,6 +84,9 @@ type issueCreation struct {
 }
 
 func (j *job) createIssue(ctx context.Context, with issueCreation) (written, error) {
+	if with.Key == "" {
+		return written{}, errors.New("with.key is empty, and so would stand for every issue")
+	}
 	g, err := j.github(ctx)
 	var repository contract.Repository
 	if err == nil && with.Repository != "" {
