@@ -17,6 +17,7 @@ const (
 	Conflict        Code = "conflict"
 	Unauthenticated Code = "unauthenticated"
 	Forbidden       Code = "forbidden"
+	Unconfirmed     Code = "unconfirmed"
 	RateLimited     Code = "rate_limited"
 	TooLarge        Code = "too_large"
 	Unavailable     Code = "unavailable"

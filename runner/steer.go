@@ -18,6 +18,8 @@ type Answer struct {
 	// Digest is of what the person was shown.
 	Digest domain.Digest
 	Note   string
+	// Confirm is called only if the choice needs a fresh passkey or password. Without it, such a choice is refused.
+	Confirm Confirm
 }
 
 // Question returns a fork instance, open or not, with its run.
@@ -38,13 +40,17 @@ func (r *Runner) Question(ctx context.Context, id string) (Run, *state.Fork, err
 
 // Answer records a user's answer. Of several, the first counts.
 func (r *Runner) Answer(ctx context.Context, user domain.User, a Answer) (Run, error) {
-	run, _, err := r.Question(ctx, a.Fork)
+	run, fork, err := r.Question(ctx, a.Fork)
+	if err != nil {
+		return run, err
+	}
+	proof, err := r.confirmed(ctx, user, fork, a)
 	if err != nil {
 		return run, err
 	}
 	return r.steer(ctx, run.State.Run, runlog.Event{
 		Kind: runlog.Answered, By: user.Name, Note: a.Note,
-		Answer: &runlog.Answer{Fork: a.Fork, Choice: a.Choice, Digest: a.Digest, Role: user.Role},
+		Answer: &runlog.Answer{Fork: a.Fork, Choice: a.Choice, Digest: a.Digest, Role: user.Role, Confirmed: proof},
 	})
 }
 

@@ -179,5 +179,7 @@ markNew(document);
 noteLook();
 document.addEventListener("visibilitychange", noteLook);
 if (document.body.dataset.socket) follow(document.body.dataset.socket);
+// Where a browser refuses the service worker, only pushes and the offline page are lost.
+navigator.serviceWorker?.register("/service-worker.js").catch(() => {});
 const automatic = document.querySelector("form[data-submit]");
 if (automatic instanceof HTMLFormElement) automatic.requestSubmit();

@@ -1,5 +1,5 @@
-// Package static holds the style sheet, the script and the icon. Each is named
-// after its content, so browsers may keep it for ever.
+// Package static holds the style sheet, the scripts, the icons and the web app manifest.
+// Each asset is named after its content, so browsers may keep it for ever.
 package static
 
 import (
@@ -34,7 +34,7 @@ var (
 	Icon   = named("icon.svg", "image/svg+xml", icon)
 )
 
-// All lists every asset.
+// All lists the assets that every page loads.
 func All() []Asset { return []Asset{Styles, Script, Icon} }
 
 func named(name, contentType string, content []byte) Asset {

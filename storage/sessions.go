@@ -63,9 +63,10 @@ func (db *DB) RevokeSession(ctx context.Context, user, id string) error {
 		`DELETE FROM sessions USING users WHERE name = user_name AND id = $2 AND `+named, user, id)
 }
 
-// RevokeSessions signs a user out everywhere.
+// RevokeSessions signs a user out everywhere, and voids their unused sign-in links.
 func (db *DB) RevokeSessions(ctx context.Context, user string) error {
 	return db.change(ctx, "revoke the sessions", noSuchUser(user), `
-		WITH signed_out AS (DELETE FROM sessions USING users WHERE name = user_name AND `+named+`)
+		WITH signed_out AS (DELETE FROM sessions USING users WHERE name = user_name AND `+named+`),
+		     unlinked AS (DELETE FROM links USING users WHERE name = user_name AND `+named+`)
 		SELECT FROM users WHERE `+named, user)
 }

@@ -19,7 +19,7 @@ type settingsSection struct {
 
 // settingsSections is in the order in which they show.
 var settingsSections = []settingsSection{
-	{"/account", "Account", "Your password, and where you are signed in.", domain.Viewer},
+	{DevicesPath, "Devices", "Your phone, passkeys, tokens and password.", domain.Viewer},
 }
 
 func sectionAt(path string) settingsSection {

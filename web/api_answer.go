@@ -15,6 +15,8 @@ func (s *Server) answerEscalation(c echo.Context) error {
 		Choice string        `json:"choice"`
 		Digest domain.Digest `json:"digest"`
 		Note   string        `json:"note"`
+		// Password is looked at only if the choice needs confirming.
+		Password string `json:"password"`
 	}
 	if err := readJSON(c, &body); err != nil {
 		return err
@@ -27,7 +29,7 @@ func (s *Server) answerEscalation(c echo.Context) error {
 		return err
 	}
 	run, err := s.runner.Answer(c.Request().Context(), callerOf(c).User,
-		runner.Answer{Fork: param(c, "id"), Choice: body.Choice, Digest: body.Digest, Note: body.Note})
+		runner.Answer{Fork: param(c, "id"), Choice: body.Choice, Digest: body.Digest, Note: body.Note, Confirm: s.confirming(c, body.Password)})
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (s *site) person(name string, role domain.Role) *client {
 	c, link := s.stranger(), s.link(name, role, "/")
 	c.get(link).is(http.StatusOK)
 	c.submit(link).is(http.StatusSeeOther)
-	c.get("/account").is(http.StatusOK)
+	c.get("/settings/devices").is(http.StatusOK)
 	return c
 }
 

@@ -45,7 +45,9 @@ func (s *Server) answer(c echo.Context) error {
 	}
 	user, choice := callerOf(c).User, views.ChoiceOf(fork, field(c, "choice"))
 	if err = checkNote(note); err == nil {
-		_, err = s.runner.Answer(ctx, user, runner.Answer{Fork: id, Choice: choice, Digest: domain.Digest(field(c, "digest")), Note: note})
+		_, err = s.runner.Answer(ctx, user, runner.Answer{
+			Fork: id, Choice: choice, Digest: domain.Digest(field(c, "digest")), Note: note, Confirm: s.confirming(c, field(c, "password")),
+		})
 	}
 	if err == nil {
 		return c.Redirect(http.StatusSeeOther, views.ForkPath(id))
@@ -67,6 +69,9 @@ func (s *Server) answer(c echo.Context) error {
 		return err
 	}
 	page.Refusal, page.Note = refusal, note
+	if fork.Status == state.Open && (refusal.Code == domain.Unconfirmed || refusal.Code == domain.RateLimited) {
+		return s.askToConfirm(c, page, choice)
+	}
 	return render(c, statusOf(refusal), page)
 }
 

@@ -24,8 +24,15 @@ var leastRole = map[string]domain.Role{
 	"GET /live/": domain.Viewer, "GET /live/runs/:id": domain.Viewer, "GET /live/e/:id": domain.Viewer,
 	"GET /live/runs/:id/gates/:gate": domain.Viewer, "GET /live/runs/:id/work/:work": domain.Viewer,
 	"GET /runs/:id/evidence/:digest": domain.Viewer, "GET /runs/:id/diff": domain.Viewer, "GET /metrics": domain.Viewer,
-	"GET /settings": domain.Viewer, "GET /account": domain.Viewer, "POST /account/password": domain.Viewer, "POST /signout": domain.Viewer,
-	"POST /account/sessions/:id/revoke": domain.Viewer, "POST /account/tokens/:id/revoke": domain.Viewer,
+	"GET /settings": domain.Viewer, "GET /settings/devices": domain.Viewer, "POST /settings/devices/password": domain.Viewer, "POST /signout": domain.Viewer,
+	"POST /settings/devices/sessions/:id/revoke": domain.Viewer, "POST /settings/devices/tokens/:id/revoke": domain.Viewer,
+	"GET /manifest.webmanifest": anyone, "GET /service-worker.js": anyone, "GET /offline": anyone,
+	"GET " + static.DeviceScript.Path: anyone, "GET " + static.SmallAppIcon.Path: anyone, "GET " + static.LargeAppIcon.Path: anyone,
+	"GET /pair/:token": anyone, "POST /pair/:token": anyone, "POST /settings/devices/pair": domain.Viewer,
+	"POST /api/v1/passkeys/challenge": anyone, "POST /api/v1/passkeys/options": domain.Viewer,
+	"POST /settings/devices/passkeys": domain.Viewer, "POST /settings/devices/passkeys/:id/revoke": domain.Viewer,
+	"POST /settings/devices/confirm": domain.Viewer, "POST /settings/devices/confirmation": domain.Admin,
+
 	"GET /api/v1/runs": domain.Viewer, "GET /api/v1/runs/:id": domain.Viewer,
 	"GET /api/v1/runs/:id/log": domain.Viewer, "GET /api/v1/runs/:id/stream": domain.Viewer,
 	"GET /api/v1/push/key": domain.Viewer, "POST /api/v1/push/subscriptions": domain.Viewer, "POST /api/v1/push/subscriptions/remove": domain.Viewer,
@@ -155,7 +162,7 @@ func TestRepliesCarryAStrictPolicyAndPagesNeedNoMore(t *testing.T) {
 	s := newSite(t)
 	asked, lead := s.story("run"), s.person("lead", domain.Admin)
 	inline := regexp.MustCompile(`(?i)<style|<script[^>]*>[^<]|<[^>]*\s(style|on[a-z]+)=|javascript:`)
-	for _, path := range []string{"/", "/runs/run", "/e/" + asked.ID, "/runs/run/gates/repair", "/runs/run/work/2", "/account", "/start", "/nowhere", "/api/v1/runs", "/healthz"} {
+	for _, path := range []string{"/", "/runs/run", "/e/" + asked.ID, "/runs/run/gates/repair", "/runs/run/work/2", "/settings/devices", "/start", "/nowhere", "/api/v1/runs", "/healthz"} {
 		r := lead.get(path)
 		policy := r.header.Get("Content-Security-Policy")
 		if !strings.Contains(policy, "default-src 'none'") || !strings.Contains(policy, "frame-ancestors 'none'") || strings.Contains(policy, "unsafe") {

@@ -122,7 +122,7 @@ var _ = addPages(
 	pageCase{name: "start-empty", route: "/start", when: beforeRuns},
 	pageCase{name: "overview", route: "/"},
 	pageCase{name: "start", route: "/start", path: fixedPath("/start?profile=story")},
-	pageCase{name: "account", route: "/account"},
+	pageCase{name: "devices", route: "/settings/devices"},
 	pageCase{name: "settings", route: "/settings"},
 
 	pageCase{name: "question-scope", route: "/e/:id", path: openQuestion("scope")},

@@ -26,7 +26,7 @@ func statusOf(r *domain.Refusal) int {
 		return http.StatusBadRequest
 	case domain.Unauthenticated:
 		return http.StatusUnauthorized
-	case domain.Forbidden:
+	case domain.Forbidden, domain.Unconfirmed:
 		return http.StatusForbidden
 	case domain.NotFound:
 		return http.StatusNotFound

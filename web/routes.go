@@ -59,10 +59,7 @@ func (s *Server) mount() {
 	post("/signout", domain.Viewer, s.signOut)
 
 	get("/settings", domain.Viewer, showSettings)
-	get("/account", domain.Viewer, s.showAccount)
-	post("/account/password", domain.Viewer, s.changePassword)
-	post("/account/sessions/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeSession))
-	post("/account/tokens/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeToken))
+	s.mountDevices(get, post)
 
 	live("/", s.overviewScreen)
 	live("/runs/:id", s.runScreen)

@@ -44,6 +44,9 @@ type Server struct {
 	sockets *socket.Hub
 	// byAccount and byAddress limit guesses at passwords.
 	byAccount, byAddress *throttle.Limit
+	// challenges limits what a stranger can have stored, by address.
+	challenges    *throttle.Limit
+	confirmedTime time.Duration
 }
 
 // New returns a server. The first one on a database creates the keys of its cookies.
@@ -53,6 +56,7 @@ func New(o Options) (*Server, error) {
 		echo: echo.New(), origins: http.NewCrossOriginProtection(),
 		sockets:   socket.NewHub(socket.Limits{Sockets: 512, PerUser: 64, Patience: 20 * time.Second, Recheck: time.Second}),
 		byAccount: throttle.New(accountBurst, time.Minute), byAddress: throttle.New(addressBurst, 10*time.Second),
+		challenges: throttle.New(challengeBurst, time.Second), confirmedTime: confirmedTime,
 	}
 	var err error
 	if s.public, err = publicOrigin(o.PublicURL); err != nil {

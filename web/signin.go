@@ -33,15 +33,21 @@ func (s *Server) showSignIn(c echo.Context) error {
 	if err := s.ensureCookie(c); err != nil {
 		return err
 	}
-	return render(c, http.StatusOK, views.SignIn{Next: next, NoUsers: len(users) == 0})
+	return render(c, http.StatusOK, views.SignIn{Next: next, NoUsers: len(users) == 0, PasskeyOrigin: s.passkeyOrigin(c)})
 }
 
 // POST /signin
 func (s *Server) signIn(c echo.Context) error {
 	name, next := strings.TrimSpace(field(c, "name")), localPath(field(c, "next"))
-	user, err := s.checkPassword(c, name, field(c, "password"))
+	var user domain.User
+	var err error
+	if field(c, "passkey") != "" {
+		user, err = s.checkPasskey(c)
+	} else {
+		user, err = s.checkPassword(c, name, field(c, "password"))
+	}
 	if refusal := refusalIn(err); refusal != nil && refusal.Code != domain.Unavailable {
-		return render(c, statusOf(refusal), views.SignIn{Name: domain.Clip(name, 64), Next: next, Refusal: refusal})
+		return render(c, statusOf(refusal), views.SignIn{Name: domain.Clip(name, 64), Next: next, Refusal: refusal, PasskeyOrigin: s.passkeyOrigin(c)})
 	}
 	if err != nil {
 		return err

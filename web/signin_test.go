@@ -37,7 +37,7 @@ func TestSignInReturnsToTheLinkedPageOnly(t *testing.T) {
 	copied := s.stranger()
 	copied.http.Jar.SetCookies(address, c.http.Jar.Cookies(address))
 	copied.get("/").is(http.StatusOK)
-	c.get("/account")
+	c.get("/settings/devices")
 	c.submit("/signout").leadsTo("/signin")
 	copied.get("/").leadsTo("/signin")
 	copied.with("Referer", s.url+"/runs/run").submit("/runs/run/pause").leadsTo("/signin?next=%2Fruns%2Frun")
@@ -55,7 +55,7 @@ func TestLinksWorkOnce(t *testing.T) {
 	first.get(SetupPath("guess", "")).is(http.StatusUnauthorized)
 	first.submit(setup, "name", "lead", "password", "short").is(http.StatusBadRequest).says("too short", `value="lead"`)
 	first.submit(setup, "name", "lead", "password", password).leadsTo("/")
-	first.get("/account").says("An admin may do everything")
+	first.get("/settings/devices").says("An admin may do everything")
 	second.submit(setup, "name", "late", "password", password).is(http.StatusUnauthorized)
 
 	link := s.link("guest", domain.Viewer, "/runs/run")
@@ -125,8 +125,8 @@ func TestTheCookieSuitsTheConnection(t *testing.T) {
 	link := other.link("guest", domain.Viewer, "/")
 	there.get(link)
 	there.submit(link).leadsTo("/")
-	here.get("/account").is(http.StatusOK).says("lead")
-	there.get("/account").is(http.StatusOK).says("guest")
+	here.get("/settings/devices").is(http.StatusOK).says("lead")
+	there.get("/settings/devices").is(http.StatusOK).says("guest")
 
 	for _, address := range []string{"chassis.test", "ftp://chassis.test", "https://chassis.test/under", "https://"} {
 		if _, err := New(Options{DB: lan.db, Runner: lan.runner, PublicURL: address}); !domain.IsRefusal(err, domain.Invalid) {
@@ -144,11 +144,11 @@ func TestRevokingEndsAccessAndOpenSockets(t *testing.T) {
 	laptop, other := s.person("lead", domain.Admin), s.person("other", domain.Admin)
 	page, stream := phone.socket("/live/runs/run"), script.socket("/api/v1/runs/run/stream")
 
-	forms := laptop.get("/account").says("This device").matches(`action="([^"]+/revoke)"`)
+	forms := laptop.get("/settings/devices").says("This device").matches(`action="([^"]+/revoke)"`)
 	equal(t, "the number of things to revoke", len(forms), 2)
 	for _, form := range forms {
 		other.submit(form).is(http.StatusNotFound)
-		laptop.submit(form).leadsTo("/account")
+		laptop.submit(form).leadsTo("/settings/devices")
 	}
 	equal(t, "the page's close code", drain(t, page, nil), socket.AccessEnded)
 	equal(t, "the stream's close code", drain(t, stream, nil), socket.AccessEnded)
@@ -156,10 +156,10 @@ func TestRevokingEndsAccessAndOpenSockets(t *testing.T) {
 	script.get("/api/v1/runs").refused(http.StatusUnauthorized, domain.Unauthenticated)
 
 	tablet := s.person("lead", domain.Admin)
-	laptop.submit("/account/password", "current", "wrong", "password", "a new password").is(http.StatusBadRequest).says("current password is wrong")
-	laptop.submit("/account/password", "current", password, "password", "short").is(http.StatusBadRequest).says("too short")
+	laptop.submit("/settings/devices/password", "current", "wrong", "password", "a new password").is(http.StatusBadRequest).says("current password is wrong")
+	laptop.submit("/settings/devices/password", "current", password, "password", "short").is(http.StatusBadRequest).says("too short")
 	tablet.get("/").is(http.StatusOK)
-	laptop.submit("/account/password", "current", password, "password", "a new password").leadsTo("/account?changed=password")
+	laptop.submit("/settings/devices/password", "current", password, "password", "a new password").leadsTo("/settings/devices?done=password")
 	laptop.get("/").is(http.StatusOK)
 	tablet.get("/").leadsTo("/signin")
 	tablet.signIn("lead", password).is(http.StatusUnauthorized)

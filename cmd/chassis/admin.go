@@ -97,7 +97,7 @@ func (a *app) userCommand() *cobra.Command {
 	for _, cmd := range []*cobra.Command{add, password} {
 		cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read the password from standard input")
 	}
-	return family("user", "Manage who can sign in", add, password,
+	return family("user", "Manage who can sign in", add, password, a.removePasskeysCommand(),
 		command("role NAME ROLE", "Change a user's role", a.opened(func(cmd *cobra.Command, args []string) error {
 			role, err := domain.ParseRole(args[1])
 			if err != nil {

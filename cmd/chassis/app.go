@@ -28,6 +28,7 @@ type app struct {
 	json           bool
 	// printed says that standard output has its JSON.
 	printed bool
+	tls     certificateFiles
 
 	db      *storage.DB
 	runner  *runner.Runner

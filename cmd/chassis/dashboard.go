@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"chassis/domain"
+	"chassis/runner/reach"
 	"chassis/web"
 )
 
@@ -44,18 +45,32 @@ func (a *app) serveDashboard(ctx context.Context, listener net.Listener) (*dashb
 	if err != nil {
 		return nil, err
 	}
+	certificate, err := reach.LoadCertificate(a.tls.named())
+	if err != nil {
+		return nil, err
+	}
+	url, err := dashboardURL(public, listener, certificate)
+	if err != nil {
+		return nil, err
+	}
 	handler, err := web.New(web.Options{DB: a.db, Runner: a.runner, PublicURL: public, Log: a.logger()})
 	if err != nil {
 		return nil, err
 	}
-	d := &dashboard{url: cmp.Or(public, reachableURL(listener)), failed: make(chan error, 1)}
+	d := &dashboard{url: url, failed: make(chan error, 1)}
 	if err := a.db.AnnounceServer(ctx, a.runner.Node(), d.url, announcement); err != nil {
 		return nil, err
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
-	running.Go(func() { d.failed <- server.Serve(listener) })
+	running.Go(func() {
+		if certificate != nil {
+			d.failed <- a.serveHTTPS(ctx, server, listener, certificate)
+		} else {
+			d.failed <- server.Serve(listener)
+		}
+	})
 	running.Go(func() {
 		for sleep(ctx, announcement/3) {
 			_ = a.db.AnnounceServer(ctx, a.runner.Node(), d.url, announcement) // the next round tries again

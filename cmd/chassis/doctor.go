@@ -19,7 +19,7 @@ type diagnosis struct {
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	o := doctor.Options{Environ: os.Environ(), Database: a.tryDatabase}
+	o := doctor.Options{Environ: os.Environ(), Database: a.tryDatabase, Site: a.site}
 	cmd := command("doctor", "Check that everything a run needs is there", func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
 		if o.Home, err = home(); err != nil {
@@ -53,6 +53,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&o.Repository, "repo", ".", "the repository's `folder`")
 	cmd.Flags().StringVar(&o.Provider, "provider", "", "the provider that a run would be given, as `NAME`")
+	a.tls.addFlags(cmd)
 	return cmd
 }
 

@@ -21,6 +21,8 @@ Environment:
   CHASSIS_LISTEN          the address that the dashboard listens on
   CHASSIS_PUBLIC_URL      the address used in links
   CHASSIS_SECRET_KEY      encrypts channels' URLs, in place of secret.key in the data folder
+  CHASSIS_TLS_CERT        a certificate file, to serve HTTPS
+  CHASSIS_TLS_KEY         the file of its key
   CHASSIS_TOKEN           a user's token
   CHASSIS_SANDBOX         bubblewrap, landlock, or none to run unconfined
   CHASSIS_PARALLEL        how many commands and dispatches run at once on this machine
@@ -44,7 +46,7 @@ Environment:
 	group("Run", a.runCommand(), a.resumeCommand(), a.pauseCommand(), a.cancelCommand(), a.answerCommand(), a.submitCommand(), a.switchCommand())
 	group("Look back", a.listCommand(), a.showCommand(), a.logCommand(), a.exportCommand(), a.verifyCommand())
 	group("Databases", a.surfaceCommand())
-	group("Administer", a.userCommand(), a.tokenCommand(), a.repoCommand(), a.channelCommand())
+	group("Administer", a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.channelCommand())
 	return root
 }
 

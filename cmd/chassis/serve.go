@@ -16,10 +16,12 @@ func (a *app) serveCommand() *cobra.Command {
 			if err := a.result(map[string]string{"url": url}, "Chassis is serving at %s", url); err != nil {
 				return err
 			}
+			a.warnOfAddress(url)
 			return a.offerSetup(ctx, url, "")
 		})
 	})
 	cmd.Flags().StringVar(&address, "listen", "", listenUsage)
+	a.tls.addFlags(cmd)
 	return cmd
 }
 

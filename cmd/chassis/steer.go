@@ -66,6 +66,7 @@ func (a *app) cancelCommand() *cobra.Command {
 
 func (a *app) answerCommand() *cobra.Command {
 	var note, digest string
+	var fromStdin bool
 	cmd := command("answer ESCALATION CHOICE", "Answer a question, with an approver's token in CHASSIS_TOKEN", func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		if err := a.open(ctx); err != nil {
@@ -80,7 +81,9 @@ func (a *app) answerCommand() *cobra.Command {
 			return err
 		}
 		// What a fork instance shows never changes, so its id stands for its digest.
-		run, err := a.runner.Answer(ctx, user, runner.Answer{Fork: fork.ID, Choice: args[1], Digest: cmp.Or(domain.Digest(digest), fork.Digest), Note: note})
+		run, err := a.runner.Answer(ctx, user, runner.Answer{
+			Fork: fork.ID, Choice: args[1], Digest: cmp.Or(domain.Digest(digest), fork.Digest), Note: note, Confirm: a.confirmWithPassword(user, fromStdin),
+		})
 		if err != nil {
 			return err
 		}
@@ -88,6 +91,7 @@ func (a *app) answerCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&note, "note", "", "a note for the log and the worker; it grants nothing")
 	cmd.Flags().StringVar(&digest, "digest", "", "refuse unless the question has this digest")
+	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read your password from standard input, if the choice needs confirming")
 	return cmd
 }
 

@@ -136,4 +136,15 @@ type Answer struct {
 	// Digest is of what the person was shown.
 	Digest domain.Digest `json:"digest"`
 	Role   domain.Role   `json:"role"`
+	// Confirmed is empty unless the person had to show who they are for this one answer.
+	Confirmed Proof `json:"confirmed,omitempty"`
 }
+
+// Proof is what a person confirmed an irreversible choice with.
+type Proof string
+
+// The proofs.
+const (
+	Passkey  Proof = "passkey"
+	Password Proof = "password"
+)

@@ -65,6 +65,8 @@ func (e Entry) eventSentence() string {
 		return fmt.Sprintf("The dispatch for %s was held back before it started.", e.named())
 	case e.Kind == WorkFinished && ev.Report != nil:
 		return e.reportSentence(ev.Report)
+	case e.Kind == Answered && ev.Answer != nil && ev.Answer.Confirmed != "":
+		return fmt.Sprintf("%s answered: %s, and confirmed it with a %s.", who, ev.Answer.Choice, ev.Answer.Confirmed) + noted(ev.Note)
 	case e.Kind == Answered && ev.Answer != nil:
 		return fmt.Sprintf("%s answered: %s.", who, ev.Answer.Choice) + noted(ev.Note)
 	case e.Kind == TimePassed:

@@ -42,6 +42,8 @@ type Options struct {
 	Hide    []string
 	// Database opens the database, and says which it is.
 	Database func(context.Context) (string, error)
+	// Site is called after Database, also when that failed.
+	Site func(context.Context) (Site, error)
 }
 
 // examination is one pass through the checks.
@@ -60,6 +62,7 @@ func Examine(ctx context.Context, o Options, found func(Finding)) {
 	c, valid := e.configuration(repository)
 	e.profiles(repository)
 	e.database(ctx)
+	e.phone(ctx)
 	hasRoom := e.disk(c)
 	confines := e.sandbox(ctx)
 	e.providers(ctx, c)
