@@ -21,6 +21,8 @@ const (
 	Quota FailureKind = "quota"
 	// Outage: the provider's service failed or could not be reached.
 	Outage FailureKind = "outage"
+	// Pending: a polled action found that what it waits for has not happened yet.
+	Pending FailureKind = "pending"
 	// OverBudget: the dispatch was stopped at its spending cap.
 	OverBudget FailureKind = "over_budget"
 	// Interrupted: Chassis itself stopped the work, for instance to shut down.
@@ -35,6 +37,9 @@ type Failure struct {
 	Kind FailureKind `json:"kind"`
 	// Detail is one sentence of Chassis's own. What the worker printed stays in its transcript.
 	Detail string `json:"detail,omitempty"`
-	// RetryAt is when a provider may be tried again, where that is known.
+	// RetryAt is when a provider may be tried again, where that is known. An
+	// action that fails with Quota or Outage waits in the same way, and spends no attempt.
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Remote is set on a hold that waits for an action's service, and not for a provider.
+	Remote bool `json:"remote,omitempty"`
 }

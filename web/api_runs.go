@@ -20,7 +20,7 @@ import (
 // GET /api/v1/runs
 func (s *Server) listRuns(c echo.Context) error {
 	status, badStatus := oneOf(c, "status", state.StatusRunning, state.StatusWaiting, state.StatusClosed)
-	wait, badWait := oneOf(c, "waiting_on", state.OnHuman, state.OnHandoff, state.OnProvider, state.OnPause)
+	wait, badWait := oneOf(c, "waiting_on", state.OnHuman, state.OnHandoff, state.OnProvider, state.OnRemote, state.OnPause)
 	limit, badLimit := count(c, "limit")
 	if err := errors.Join(badStatus, badWait, badLimit); err != nil {
 		return err

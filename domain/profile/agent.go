@@ -12,7 +12,7 @@ const defaultRole = "worker"
 
 var (
 	agentKeys = []string{
-		"role", "prompt", "prompt_file", "tools", "provider", "model", "command", "write", "context", "returns", "conversation",
+		"role", "prompt", "prompt_file", "tools", "provider", "model", "command", "write", "context", "returns", "conversation", "certifies",
 	}
 	allTools = []Tool{ToolRead, ToolWrite, ToolShell, ToolWeb}
 )
@@ -20,15 +20,16 @@ var (
 func (p *parser) agent(n *node, scope expr.Scope) *Agent {
 	fields := p.Fields(n, "agent", agentKeys)
 	agent := &Agent{
-		Role:     cmp.Or(p.name(fields.Get("role"), "A role", word), defaultRole),
-		Prompt:   p.prose(fields, "prompt"),
-		Tools:    p.tools(fields.Get("tools")),
-		Provider: p.value(fields.Get("provider"), "agent.provider", scope, textShape),
-		Model:    p.String(fields.Get("model"), "agent.model"),
-		Command:  p.Filled(fields.Get("command"), "agent.command"),
-		Write:    p.value(fields.Get("write"), "agent.write", scope, patternsShape),
-		Context:  p.value(fields.Get("context"), "agent.context", scope, anyShape),
-		Returns:  p.returns(fields.Get("returns")),
+		Role:      cmp.Or(p.name(fields.Get("role"), "A role", word), defaultRole),
+		Prompt:    p.prose(fields, "prompt"),
+		Tools:     p.tools(fields.Get("tools")),
+		Provider:  p.value(fields.Get("provider"), "agent.provider", scope, textShape),
+		Model:     p.String(fields.Get("model"), "agent.model"),
+		Command:   p.Filled(fields.Get("command"), "agent.command"),
+		Write:     p.value(fields.Get("write"), "agent.write", scope, patternsShape),
+		Context:   p.value(fields.Get("context"), "agent.context", scope, anyShape),
+		Certifies: p.Filled(fields.Get("certifies"), "agent.certifies"),
+		Returns:   p.returns(fields.Get("returns")),
 
 		ProjectConversation: p.Choice(fields.Get("conversation"), "agent.conversation", []string{"project", "fresh"}) == "project",
 	}

@@ -16,12 +16,16 @@ var (
 
 func (p *parser) fork(n *node, scope expr.Scope) *Fork {
 	fields := p.Fields(n, "fork", forkKeys)
+	question := p.Need(fields, "The fork", "question", "Keep this repair?")
 	fork := &Fork{
-		Question:  p.Filled(p.Need(fields, "The fork", "question", "Keep this repair?"), "fork.question"),
+		Question:  p.Filled(cmp.Or(question.Get("expr"), question), "fork.question"),
+		Asks:      p.computed(question, "fork.question", scope),
 		Policy:    p.prose(fields, "policy"),
 		Options:   p.options(p.Need(fields, "The fork", "options", "{keep: {}, drop: {}}"), scope),
 		Otherwise: cmp.Or(Oversight(p.Choice(fields.Get("otherwise"), "fork.otherwise", texts(ByOperator, ByHuman))), ByHuman),
-		Expires:   p.Duration(fields.Get("expires"), "fork.expires", 0),
+	}
+	if fork.ExpiresAfter = p.computed(fields.Get("expires"), "fork.expires", scope); fork.ExpiresAfter == nil {
+		fork.Expires = p.Duration(fields.Get("expires"), "fork.expires", 0)
 	}
 	names := fork.optionNames()
 	for _, item := range p.Items(fields.Get("rules")) {

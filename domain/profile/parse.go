@@ -28,7 +28,7 @@ const (
 var (
 	profileKeys = []string{
 		"version", "name", "description", "inputs", "authority", "terminals", "stages",
-		"control", "scope_questions", "expires", "exclusive", "watch",
+		"control", "scope_questions", "expires", "exclusive", "watch", "from",
 	}
 	watchKeys = []string{"stage", "to", "max"}
 )
@@ -72,6 +72,7 @@ func (p *parser) parse(root *node) {
 		ScopeQuestions: p.Int(root.Get("scope_questions"), "scope_questions", 0, 100, defaultScopeQuestions),
 		Expires:        p.Duration(root.Get("expires"), "expires", 0),
 		Exclusive:      p.exclusive(root.Get("exclusive")),
+		FromOrigin:     p.Choice(root.Get("from"), "from", []string{"head", "origin"}) == "origin",
 		byID:           map[string]*Stage{},
 	}
 	top := p.outline(p.Need(root, what, "stages", "[{id: test, run: make test, next: {passed: ok, failed: elevated}}]"), nil)
@@ -80,6 +81,7 @@ func (p *parser) parse(root *node) {
 	p.profile.Stages = p.stages(top)
 	p.profile.Watch = p.watch(root.Get("watch"), top)
 	p.checkLevel(top)
+	p.checkCertifiers()
 	p.profile.Gates = gatesOf(top)
 }
 
@@ -190,7 +192,7 @@ func (p *parser) watch(n *node, top *level) *Watch {
 		p.Problem(stage, "There is no stage %s to watch.", stage.Describe()).Then("%s", document.Suggest(watch.Stage, top.visible))
 	case watched.level != top || watched.stage.Kind != KindUse || actions[watched.stage.Use.Action].writes:
 		p.Problem(stage, "%s is not a top-level action that only reads.", stage.Describe()).
-			Then("Watch a top-level stage that has use and no for_each, and is neither combine nor remember.")
+			Then("Watch a top-level stage that has use and no for_each, and changes nothing.")
 	}
 	return watch
 }

@@ -75,6 +75,8 @@ type Profile struct {
 	// Exclusive keeps runs with the same key on one repository from overlapping.
 	Exclusive string
 	Watch     *Watch
+	// FromOrigin starts a run from the default branch of the remote origin, and not from a local commit.
+	FromOrigin bool
 
 	// byID holds every stage but the body of a repeated stage, which shares its list's id.
 	byID map[string]*Stage
@@ -211,6 +213,9 @@ func (s *Stage) Outcomes() []string {
 			outcomes = append(outcomes, e.Outcome)
 		}
 	}
+	if s.Use != nil && s.Use.Poll != nil {
+		outcomes = append(outcomes, s.Use.Poll.While)
+	}
 	return outcomes
 }
 
@@ -276,6 +281,8 @@ type Agent struct {
 	Context *expr.Value
 	// Returns may be nil.
 	Returns *schema.Schema
+	// Certifies is the outcome with which an audit vouches for the commit that it was given. It may be empty.
+	Certifies string
 	// ProjectConversation continues this role's conversation from earlier runs on the repository.
 	ProjectConversation bool
 }
@@ -288,6 +295,9 @@ type Use struct {
 	// From is set on combine: the id of the sibling list whose items it combines.
 	// It is empty inside an item, where combine merges that item with the head.
 	From string
+	Traits
+	// Poll may be nil.
+	Poll *Poll
 }
 
 // ForEach describes the items of a list.
@@ -304,15 +314,18 @@ type ForEach struct {
 
 // Fork describes a decision point.
 type Fork struct {
+	// Question is the expression's text when Asks, which may be nil, yields the question.
 	Question string
+	Asks     *expr.Value
 	// Policy guides the operator.
 	Policy  string
 	Options []Option
 	Rules   []Rule
 	// Otherwise is ByOperator or ByHuman.
 	Otherwise Oversight
-	// Expires is zero when the profile's applies.
-	Expires time.Duration
+	// Expires is zero when the profile's applies, or when ExpiresAfter yields it as text.
+	Expires      time.Duration
+	ExpiresAfter *expr.Value
 }
 
 // Option is one choice at a fork.

@@ -11,7 +11,7 @@ import (
 var (
 	stageKeys = []string{
 		"id", "title", "phase", "gate", "run", "agent", "use", "with", "fork", "stages", "for_each",
-		"needs", "skip", "at", "flaky", "timeout", "expires", "retries", "env", "artifacts", "require", "unverified", "next",
+		"needs", "skip", "at", "flaky", "timeout", "expires", "retries", "env", "artifacts", "require", "unverified", "poll", "next",
 	}
 	skipKeys        = []string{"when", "reason", "to"}
 	forEachKeys     = []string{"in", "key", "parallel", "after"}
@@ -19,6 +19,7 @@ var (
 
 	// onlyFor holds the keys that suit only some kinds of stage.
 	onlyFor = map[string][]Kind{
+		"poll":       {KindUse},
 		"with":       {KindUse},
 		"at":         {KindRun, KindAgent, KindUse, KindGate},
 		"flaky":      {KindRun, KindUse},
@@ -120,9 +121,10 @@ func (p *parser) work(d *draft, s *Stage, scope expr.Scope) {
 		s.Agent = p.agent(fields.Get("agent"), scope)
 	case KindUse:
 		s.Use = p.use(d, scope)
+		p.traitsAndPoll(d, s)
 	case KindFork:
 		s.Fork = p.fork(fields.Get("fork"), scope)
-		if expires := fields.Get("expires"); expires != nil && s.Fork.Expires != 0 {
+		if expires := fields.Get("expires"); expires != nil && fields.Get("fork").Get("expires") != nil {
 			p.Problem(expires, "expires is set on both the stage and its fork.").Then("Remove one.")
 		} else if expires != nil {
 			s.Fork.Expires = p.Duration(expires, "expires", 0)
@@ -232,6 +234,7 @@ func reads(s *Stage) []string {
 		add(s.ForEach.In, s.ForEach.Key, s.ForEach.After, s.ForEach.Parallel)
 	}
 	if s.Fork != nil {
+		add(s.Fork.Asks, s.Fork.ExpiresAfter)
 		for _, rule := range s.Fork.Rules {
 			add(rule.When)
 		}

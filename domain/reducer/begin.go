@@ -179,7 +179,9 @@ func (t *step) queueAction(v *state.Visit) {
 		t.queueCombine(v)
 	} else if t.stage(v).Use.Action == RequestScope {
 		t.requestScopeAhead(v)
-	} else if values, ok := t.evaluated(v); ok {
+	} else if values, ok := t.evaluated(v); ok && t.stage(v).Use.Adapter != "" {
+		t.queueWrite(v, values)
+	} else if ok {
 		t.queue(v, &state.Work{Kind: runlog.Action, Values: values})
 	}
 }

@@ -24,7 +24,14 @@ func (t *step) judgeCheck(v *state.Visit, w *state.Work, report *runlog.Report) 
 		t.giveUp(v, profile.Error, reasons)
 		return
 	}
+	if t.polled(v, outcome) {
+		return
+	}
 	record := recordOf(w, report, outcome)
+	t.noteFacts(stage, record)
+	if stage.Use != nil && stage.Use.Moves == outcome {
+		record.Commit, record.Changes = cmp.Or(report.Commit, w.Commit), report.Changes
+	}
 	if stage.Use != nil && stage.Use.Action == Combine && outcome == Combined {
 		if report.Commit == "" && len(w.Heads) > 0 {
 			t.giveUp(v, profile.Error, because(runlog.ChangesUnreadable, "", "the combination comes without its commit"))
@@ -64,6 +71,8 @@ func (t *step) check(v *state.Visit, record *state.Record) {
 	}
 	if stage.Use != nil && stage.Use.Action == Combine {
 		t.combined(v, record)
+	} else if stage.Use != nil && stage.Use.Moves == record.Outcome {
+		t.moved(v, record)
 	}
 	t.conclude(v, record)
 }

@@ -80,6 +80,9 @@ func (t *step) readClaim(v *state.Visit, w *state.Work, report *runlog.Report) (
 				reasons = append(reasons, runlog.Because(runlog.SchemaBroken, "", problem))
 			}
 		}
+		if stage.Agent.Certifies != "" && result["commit"] != string(w.Commit) {
+			reasons = append(reasons, runlog.Because(runlog.OtherCommit, string(w.Commit), ""))
+		}
 		reasons = append(reasons, t.artifactProblems(stage, outcome, report)...)
 	}
 	return c, reasons

@@ -15,7 +15,7 @@ import (
 func (t *step) reachFork(v *state.Visit) {
 	fork := t.stage(v).Fork
 	choices, reasons := t.choices(v, fork)
-	q := state.Question{Kind: state.Declared, Name: v.Stage, Text: fork.Question, Choices: choices}
+	q := state.Question{Kind: state.Declared, Name: v.Stage, Choices: choices}
 	tier, chosen := runlog.Decider(fork.Otherwise), ""
 	for i := 0; i < len(fork.Rules) && reasons == nil && chosen == ""; i++ {
 		var holds bool
@@ -40,6 +40,12 @@ func (t *step) reachFork(v *state.Visit) {
 		tier = runlog.Human
 	}
 	if tier != runlog.Rule {
+		a, reasons := t.wording(v, fork)
+		if reasons != nil {
+			t.giveUp(v, profile.Error, reasons)
+			return
+		}
+		q.Text, v.Expires = a.Text, a.Expires
 		t.ask(v, tier, append(why, switched...), q)
 		return
 	}
@@ -126,7 +132,7 @@ func (t *step) escalate(v *state.Visit, why []runlog.Reason) {
 	f.With, f.AskedAt, f.Why = runlog.Human, t.ev.At, plus(f.Why, why...)
 	wait := t.p.Expires
 	if f.Kind == state.Declared {
-		wait = cmp.Or(t.stage(v).Fork.Expires, wait)
+		wait = cmp.Or(v.Expires, wait)
 	}
 	if wait > 0 {
 		f.ExpiresAt = t.ev.At.Add(wait)

@@ -93,6 +93,7 @@ func (t *step) steered() error {
 	case runlog.Resumed:
 		t.s.Paused = false
 		t.s.Counts.ManualResumes++
+		t.lookAgain()
 		for v := range t.visits(func(v *state.Visit) bool { return v.Phase == state.Held }) {
 			v.Phase, v.Hold = state.Ready, nil
 		}

@@ -41,6 +41,11 @@ func (t *step) judgeWatch(v *state.Visit, report *runlog.Report) {
 		return outcome, reasons
 	})
 	watched, record := &state.Visit{Stage: watch.Stage, Before: t.s.Commit()}, recordOf(w, report, outcome)
+	t.noteFacts(t.p.Stage(watch.Stage), record)
+	if reasons == nil && t.authorityKnown() {
+		// The authority comes from what the run first read, and never from a change.
+		reasons = t.fixAuthority()
+	}
 	if reasons == nil && !t.require(watched, record) {
 		reasons = record.Reasons
 	}

@@ -82,7 +82,8 @@ func (t *step) workEnded() error {
 		t.failed(v, w, report)
 		return nil
 	}
-	if w.Kind != runlog.Elevation {
+	// A watch that succeeds between two failures of the stage's own work must not end their back-off.
+	if w.Kind != runlog.Elevation && w.Kind != runlog.Watch {
 		v.Holds = 0
 	}
 	switch w.Kind {
@@ -127,6 +128,8 @@ func (t *step) failed(v *state.Visit, w *state.Work, report *runlog.Report) {
 	case failure.Kind == domain.Interrupted:
 	case failure.Kind.OfProvider() && w.Kind.IsDispatch():
 		t.providerFailed(v, *failure, reasons)
+	case (failure.Kind == domain.Quota || failure.Kind == domain.Outage) && (w.Kind == runlog.Action || w.Kind == runlog.Watch):
+		t.awaitRemote(v, domain.Failure{Kind: failure.Kind, Detail: failure.Detail, RetryAt: t.retryAt(v, *failure)})
 	case failure.Kind == domain.OverBudget && w.Kind.IsDispatch():
 		t.overBudget(v, w, report)
 	default:
@@ -165,11 +168,7 @@ func (t *step) cannotWork(v *state.Visit, w *state.Work, reasons []runlog.Reason
 }
 
 func (t *step) providerFailed(v *state.Visit, failure domain.Failure, reasons []runlog.Reason) {
-	v.Holds++
-	if failure.RetryAt.IsZero() || v.Holds > promptHolds && !failure.RetryAt.After(t.ev.At) {
-		failure.RetryAt = t.ev.At.Add(Backoff(v.Holds))
-	}
-	failure.RetryAt = failure.RetryAt.UTC()
+	failure.RetryAt = t.retryAt(v, failure)
 	v.Hold = &failure
 	if v.Fork != "" {
 		t.await(v)
@@ -191,6 +190,7 @@ func (t *step) await(v *state.Visit) {
 // takenOver gives up the work that a lost owner had started.
 func (t *step) takenOver() {
 	t.s.Counts.Takeovers++
+	t.lookAgain()
 	for v := range t.visits(func(v *state.Visit) bool { return v.Phase == state.Running }) {
 		w := v.Work
 		t.abandonWork(v)

@@ -23,6 +23,8 @@ const (
 	ItemStarted      Kind = "item_started"
 	ItemSettled      Kind = "item_settled"
 	ProviderAwaited  Kind = "provider_awaited"
+	RemoteAwaited    Kind = "remote_awaited"
+	WriteIntended    Kind = "write_intended"
 	WatchChanged     Kind = "watch_changed"
 	ForkElevated     Kind = "fork_elevated"
 	ForkEscalated    Kind = "fork_escalated"

@@ -68,6 +68,8 @@ type Start struct {
 	// Parent and Bundle are set when the baseline is made of uncommitted changes: the commit under them, and they.
 	Parent domain.Commit `json:"parent,omitempty"`
 	Bundle domain.Digest `json:"bundle,omitempty"`
+	// Origin is the default branch of the remote origin, when the baseline is its tip.
+	Origin string `json:"origin,omitempty"`
 	// LeftOut counts the uncommitted changes that the baseline lacks.
 	LeftOut int `json:"left_out,omitempty"`
 

@@ -55,6 +55,8 @@ const (
 	Inapplicable       Cause = "not_applicable"
 	WatchLimit         Cause = "watch_limit"
 	RunEnded           Cause = "run_ended"
+	OtherCommit        Cause = "other_commit"
+	WriteRefused       Cause = "write_refused"
 	NotCombined        Cause = "not_combined"
 	BranchFailed       Cause = "branch_failed"
 )
@@ -103,6 +105,8 @@ var wording = map[Cause]string{
 	Inapplicable:       "{s}.",
 	WatchLimit:         "The watched result of “{s}” changed more than {d} times.",
 	RunEnded:           "The run ended.",
+	OtherCommit:        "An audit counts only for the commit that it was given. The result's commit must be {s}, in full.",
+	WriteRefused:       "The action {s} is refused, because {d}.",
 	NotCombined:        "Items of “{s}” made commits that were never combined. They are not in the result, and stay only as evidence.",
 	BranchFailed:       "The branch {s} could not be created. Its commits are kept: chassis export holds them.",
 }

@@ -151,6 +151,8 @@ func (e Entry) reportSentence(r *Report) string {
 		subject = "The attempt to create the branch"
 	}
 	switch {
+	case r.Failure != nil && r.Failure.Kind.OfProvider() && (e.WorkKind == Action || e.WorkKind == Watch):
+		return strings.TrimSpace(subject + " could not use its service. " + r.Failure.Detail)
 	case r.Failure != nil:
 		return strings.TrimSpace(fmt.Sprintf("%s %s. %s", subject, cmp.Or(failures[r.Failure.Kind], failures[domain.Crashed]), r.Failure.Detail))
 	case e.WorkKind == Command:
@@ -191,6 +193,10 @@ func (e Entry) decisionSentence() string {
 		return fmt.Sprintf("Item %s of %s has failed.", e.Item, quoted(e.Stage))
 	case ProviderAwaited:
 		return fmt.Sprintf("The stage %s waits for its provider until %s. No retry is spent.", e.named(), e.Until.Format("Jan 2 15:04:05 MST"))
+	case RemoteAwaited:
+		return fmt.Sprintf("The stage %s looks again at %s. No attempt is spent.", e.named(), e.Until.Format("Jan 2 15:04:05 MST"))
+	case WriteIntended:
+		return fmt.Sprintf("The %s is about to write outside Chassis: %s, at commit %s.", Words(e.Role), e.To, e.Commit.Short())
 	case WatchChanged:
 		return fmt.Sprintf("The watched result of %s has changed, so %s.", quoted(e.Stage), Entry{To: e.To}.onward())
 	case BranchIntended:

@@ -33,6 +33,9 @@ func (sum Summary) standing() string {
 		if a.Switch != "" {
 			return fmt.Sprintf("Held at %s, because the kill switch %s is off.", a.Stage, a.Switch)
 		}
+		if a.Hold != nil && a.Hold.Remote && *sum.WaitingOn == OnRemote {
+			return fmt.Sprintf("Waiting at %s, and looking again at %s. %s", a.Stage, a.Hold.RetryAt.Format("Jan 2 15:04 MST"), a.Hold.Detail)
+		}
 		if a.Hold != nil && *sum.WaitingOn == OnProvider {
 			return fmt.Sprintf("Waiting for its provider (%s), and trying again at %s.",
 				runlog.Words(a.Hold.Kind), a.Hold.RetryAt.Format("Jan 2 15:04 MST"))
@@ -64,6 +67,12 @@ func (sum Summary) closing() string {
 		text = "Cancelled before it was done."
 	case *sum.Terminal == profile.Elevated:
 		text = "Not done: it could go no further on its own authority."
+	}
+	if d := sum.Delivery; d != nil && d.State != nil {
+		text += " Delivery: " + d.Headline + "."
+		if d.Reached(Integrated) {
+			return text
+		}
 	}
 	switch {
 	case sum.Branch != nil && *sum.Success:

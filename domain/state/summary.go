@@ -27,6 +27,7 @@ const (
 	OnHuman    Wait = "human"
 	OnHandoff  Wait = "handoff"
 	OnProvider Wait = "provider"
+	OnRemote   Wait = "remote"
 	OnPause    Wait = "paused"
 )
 
@@ -49,6 +50,8 @@ type Summary struct {
 	Commit   domain.Commit `json:"commit"`
 	// Branch is null until it has been created and read back.
 	Branch *string `json:"branch"`
+	// Delivery is null unless the run works to a contract or pushes. Package delivery fills it in.
+	Delivery *Delivery `json:"delivery"`
 
 	Dispatches    int        `json:"dispatches"`
 	Gates         GateCounts `json:"gates"`
@@ -245,6 +248,8 @@ func (s *State) status() (Status, *Wait) {
 		return StatusWaiting, new(OnHandoff)
 	case in(Queued) && s.IsOff(SwitchDispatch):
 		return StatusWaiting, new(OnPause)
+	case slices.ContainsFunc(s.Visits, func(v *Visit) bool { return v.Phase == Held && v.Hold.Remote }):
+		return StatusWaiting, new(OnRemote)
 	}
 	return StatusWaiting, new(OnProvider)
 }

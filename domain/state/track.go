@@ -34,7 +34,7 @@ const (
 // item of a list. It has a head, evidence and budgets of its own.
 type Track struct {
 	ID TrackID `json:"id,omitempty"`
-	// Base is the commit that the track branched from.
+	// Base is the commit that the track branched from, or was last rebased onto.
 	Base domain.Commit `json:"base,omitempty"`
 	Head domain.Commit `json:"head,omitempty"`
 	// Records holds each stage's latest finished visit.
@@ -102,6 +102,8 @@ type Record struct {
 	Changes   domain.Digest            `json:"changes,omitempty"`
 	List      *List                    `json:"list,omitempty"`
 
+	// Facts holds the members of an action's result that its traits name.
+	Facts map[string]string `json:"facts,omitempty"`
 	// Digest sums up the evidence, and Read holds the Digest of each stage that this one read.
 	Digest domain.Digest            `json:"digest"`
 	Read   map[string]domain.Digest `json:"read,omitempty"`

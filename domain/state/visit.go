@@ -21,7 +21,7 @@ const (
 	Running Phase = "running"
 	// HandedOff: its work waits for a submission.
 	HandedOff Phase = "handed_off"
-	// Held: its provider is unavailable.
+	// Held: its provider or its action's service is unavailable, or its action is being polled.
 	Held Phase = "held"
 	// Asking: it waits for a person.
 	Asking Phase = "asking"
@@ -60,6 +60,9 @@ type Visit struct {
 	Hold *domain.Failure `json:"hold,omitempty"`
 	// Holds counts the waits in a row, for the back-off.
 	Holds int `json:"holds,omitempty"`
+	// PollWait is how long its polled action last waited, and Expires how long its fork's question does.
+	PollWait time.Duration `json:"poll_wait,omitempty"`
+	Expires  time.Duration `json:"expires,omitempty"`
 	// CapRaises counts the approvals to go past the dispatch cap. Alone says that
 	// its share of the run's cap was too small, so it waits to have all that is left.
 	CapRaises int64 `json:"cap_raises,omitempty"`
