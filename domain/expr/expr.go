@@ -27,11 +27,14 @@ type Vars struct {
 // Uses says which variables an expression reads.
 type Uses struct {
 	Inputs, Config, Result, Item, Run bool
-	// Stages and Artifacts hold names, sorted.
-	Stages    []string
-	Artifacts []string
+	// InputNames, Stages and Artifacts hold names, sorted.
+	InputNames []string
+	Stages     []string
+	Artifacts  []string
 	// AllArtifacts says that artifacts is read other than by a constant name.
 	AllArtifacts bool
+	// AllInputs says the same of inputs.
+	AllInputs bool
 	// OfStages and OfItems say what is read of those stages, and of their items.
 	OfStages, OfItems Parts
 }
@@ -42,6 +45,7 @@ func (u Uses) With(other Uses) Uses {
 		Inputs: u.Inputs || other.Inputs, Config: u.Config || other.Config, Result: u.Result || other.Result,
 		Item: u.Item || other.Item, Run: u.Run || other.Run, AllArtifacts: u.AllArtifacts || other.AllArtifacts,
 		Stages: union(u.Stages, other.Stages), Artifacts: union(u.Artifacts, other.Artifacts),
+		InputNames: union(u.InputNames, other.InputNames), AllInputs: u.AllInputs || other.AllInputs,
 		OfStages: u.OfStages | other.OfStages, OfItems: u.OfItems | other.OfItems,
 	}
 }

@@ -125,7 +125,7 @@ func TestCompileRefuses(t *testing.T) {
 func TestUses(t *testing.T) {
 	for source, want := range map[string]Uses{
 		`has(stages.repair) && stages["each"].current && stages.repair.current`: {Stages: []string{"each", "repair"}},
-		`inputs.files.all(item, item != "")`:                                    {Inputs: true},
+		`inputs.files.all(item, item != "")`:                                    {Inputs: true, InputNames: []string{"files"}},
 		`item.all(item, item != run.id)`:                                        {Item: true, Run: true},
 		`cel.bind(stages, config.test, stages + "")`:                            {Config: true},
 		`artifacts.report.x == result.x`:                                        {Result: true, Artifacts: []string{"report"}},

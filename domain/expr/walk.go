@@ -131,14 +131,17 @@ func (w *walker) read(name string, field *string) {
 	case w.scope.ConfigOnly && name != "config":
 		w.refuse(invalid("%s is not available here.", name).Then("An input's default can read only config."))
 	case name == "item" && !w.scope.Item:
-		w.refuse(invalid("item is not available here.").Then("Use it inside a list, or in for_each.key or for_each.after."))
+		w.refuse(invalid("item is not available here.").Then("Use it inside a list, or in for_each.key, after or paths."))
 	case (name == "result" || name == "artifacts") && !w.scope.Result:
 		w.refuse(invalid("%s is available only in require and in a retry edge's items.", name).
 			Then("Read an earlier stage's as stages.ID.%s.", name))
 	}
 	switch name {
 	case "inputs":
-		w.uses.Inputs = true
+		w.uses.Inputs, w.uses.AllInputs = true, w.uses.AllInputs || field == nil
+		if field != nil {
+			w.uses.InputNames = append(w.uses.InputNames, *field)
+		}
 	case "config":
 		w.uses.Config = true
 	case "run":

@@ -12,7 +12,7 @@ const defaultRole = "worker"
 
 var (
 	agentKeys = []string{
-		"role", "prompt", "prompt_file", "tools", "provider", "model", "command", "write", "context", "returns", "conversation", "certifies",
+		"role", "prompt", "prompt_file", "tools", "provider", "model", "command", "write", "context", "returns", "conversation", "recap", "certifies",
 	}
 	allTools = []Tool{ToolRead, ToolWrite, ToolShell, ToolWeb}
 )
@@ -32,6 +32,9 @@ func (p *parser) agent(n *node, scope expr.Scope) *Agent {
 		Returns:   p.returns(fields.Get("returns")),
 
 		ProjectConversation: p.Choice(fields.Get("conversation"), "agent.conversation", []string{"project", "fresh"}) == "project",
+	}
+	if agent.Recap = p.Int(fields.Get("recap"), "agent.recap", 0, MaxRecap, 0); agent.Recap > 0 && !scope.Item {
+		p.Problem(fields.Get("recap"), "agent.recap tells of a list's finished items, and this stage is in no list.").Then("Remove it.")
 	}
 	if fields.Get("prompt") == nil && fields.Get("prompt_file") == nil && fields.Get("command") == nil {
 		p.Problem(fields, "The agent has no prompt.").Then("Say what the worker is to do, in prompt or prompt_file.")

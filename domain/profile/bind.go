@@ -24,6 +24,8 @@ type Given struct {
 	// Text is from the command line, or holds a file's bytes when FromFile is set.
 	Text     string
 	FromFile bool
+	// File is that file's name, for messages. It may be empty.
+	File string
 	// Value stands in place of Text when Typed is set. It is a JSON value.
 	Value any
 	Typed bool
@@ -42,7 +44,7 @@ func (p *Profile) BindInputs(given map[string]Given, config map[string]any) (map
 	bound, total := map[string]any{}, 0
 	for _, input := range p.Inputs {
 		names = append(names, input.Name)
-		value, size, refusal := input.bind(given, config)
+		value, size, refusal := input.bind(given, config, nil)
 		if bound[input.Name], total = value, total+size; refusal != nil {
 			refuse(refusal)
 		}
@@ -65,7 +67,7 @@ const passAPath = "Commit large data to the repository, and pass its path."
 
 var errTooLarge = fmt.Errorf("it is larger than %d MiB", MaxInputBytes>>20)
 
-func (in Input) bind(all map[string]Given, config map[string]any) (value any, size int, refusal *domain.Refusal) {
+func (in Input) bind(all map[string]Given, config map[string]any, earlier any) (value any, size int, refusal *domain.Refusal) {
 	given, supplied := all[in.Name]
 	subject := "The input " + in.Name
 	var err error
@@ -81,8 +83,15 @@ func (in Input) bind(all map[string]Given, config map[string]any) (value any, si
 		value, err = in.Default.Eval(expr.Vars{Config: config})
 	case given.Typed:
 		value = given.Value
-	default:
+	case in.Type != Tasks:
 		value, err = in.convert(given)
+	}
+	if err == nil && in.Type == Tasks {
+		given.Value, given.Typed = value, given.Typed || !supplied
+		value, err = in.readTasks(given, earlier)
+		if problems, ok := errors.AsType[Problems](err); ok {
+			return nil, 0, in.refuseTasks(problems, !given.Typed)
+		}
 	}
 	if err == nil {
 		value, size, err = normalise(value)
@@ -94,6 +103,8 @@ func (in Input) bind(all map[string]Given, config map[string]any) (value any, si
 		return nil, 0, invalid("%s cannot be read: %v.", subject, err).Then("Give %s %s.", in.Name, in.Type.advice())
 	case typeOf(value)&in.Type.values() == 0:
 		return nil, 0, invalid("%s is %s, and its type is %s.", subject, typeOf(value).Names()[0], in.Type).Then("Give %s %s.", in.Name, in.Type.advice())
+	case in.Changeable != nil && in.Default == nil && in.Type == String && strings.TrimSpace(text) == "":
+		return nil, 0, invalid("%s is empty.", subject).Then("Give it some text.")
 	case in.Enum != nil && !slices.Contains(in.Enum, text):
 		return nil, 0, invalid("%s cannot be %s.", subject, document.Quote(text)).Then("%s", document.Suggest(text, in.Enum))
 	}
@@ -104,6 +115,7 @@ func (t InputType) advice() string {
 	return map[InputType]string{
 		String: "UTF-8 text", Integer: "a whole number, such as 3", Number: "a number, such as 2.5", Boolean: "true or false",
 		List: "a list in JSON, JSON Lines or YAML, or words with commas between them", Object: "an object in JSON or YAML",
+		Tasks: "a list of tasks in JSON, JSON Lines or YAML",
 	}[t]
 }
 

@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	inputKeys  = []string{"type", "description", "default", "enum", "required"}
-	inputTypes = []InputType{String, Integer, Number, Boolean, List, Object}
+	inputKeys  = []string{"type", "description", "default", "enum", "required", "changeable", "for_workers"}
+	inputTypes = []InputType{String, Integer, Number, Boolean, List, Object, Tasks}
 	spellings  = map[string]InputType{"bool": Boolean, "int": Integer, "array": List, "map": Object}
 )
 
@@ -24,7 +24,7 @@ func (t InputType) values() expr.Type {
 		return expr.Number
 	case Boolean:
 		return expr.Bool
-	case List:
+	case List, Tasks:
 		return expr.List
 	case Object:
 		return expr.Map
@@ -81,6 +81,7 @@ func (p *parser) inputType(n, fallback *node) InputType {
 func (p *parser) input(input *Input, fields *node) {
 	fallback, enum := fields.Get("default"), fields.Get("enum")
 	input.Description = p.String(fields.Get("description"), "description")
+	input.Withheld = !p.Bool(fields.Get("for_workers"), "for_workers", input.Type != Tasks)
 	input.Default = p.value(fallback, "The default", expr.Scope{ConfigOnly: true}, shape{want: input.Type.values()})
 	for _, item := range p.Items(enum) {
 		input.Enum = append(input.Enum, p.String(item, "A value of enum"))

@@ -16,6 +16,7 @@ const (
 	DefaultRetries = 2
 	MaxRetries     = 20
 	MaxParallel    = 64
+	MaxRecap       = 20
 
 	defaultTimeout        = 30 * time.Minute
 	defaultScopeQuestions = 3
@@ -80,6 +81,7 @@ func (p *parser) parse(root *node) {
 	p.profile.Authority = p.value(root.Get("authority"), "authority", expr.Scope{Stages: top.visible}, authorityShape)
 	p.profile.Stages = p.stages(top)
 	p.profile.Watch = p.watch(root.Get("watch"), top)
+	p.changeables(root.Get("inputs"))
 	p.checkLevel(top)
 	p.checkCertifiers()
 	p.profile.Gates = gatesOf(top)

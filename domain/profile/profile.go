@@ -103,6 +103,8 @@ const (
 	Boolean InputType = "boolean"
 	List    InputType = "list"
 	Object  InputType = "object"
+	// Tasks is a list that package tasklist has checked.
+	Tasks InputType = "tasks"
 )
 
 // Input is a value that whoever starts a run supplies.
@@ -114,6 +116,10 @@ type Input struct {
 	Default *expr.Value
 	// Enum, when set, lists the values that a string may take.
 	Enum []string
+	// Changeable is nil for an input that stays as it was given.
+	Changeable *Changeable
+	// Withheld keeps it out of task files, prompts and the environment.
+	Withheld bool
 }
 
 // Gate is one or more stages that count as a single check.
@@ -285,6 +291,8 @@ type Agent struct {
 	Certifies string
 	// ProjectConversation continues this role's conversation from earlier runs on the repository.
 	ProjectConversation bool
+	// Recap is how many finished items of its list the worker is told about.
+	Recap int
 }
 
 // Use describes a built-in action.
@@ -304,12 +312,18 @@ type Use struct {
 type ForEach struct {
 	// In yields the list.
 	In *expr.Value
+	// Input names the input that In is, if it is nothing more.
+	Input string
 	// Key yields an item's key. When nil, a string or a number is its own key, and anything else has its position.
 	Key *expr.Expr
 	// After yields the keys that an item waits for. It may be nil.
 	After *expr.Expr
 	// Parallel yields how many items run at once. It is always set.
 	Parallel *expr.Value
+	// Paths yields the paths that an item works on. Items whose paths overlap do not run at once. It may be nil.
+	Paths *expr.Expr
+	// HaltOnFailure yields whether no item starts once one has failed. It may be nil.
+	HaltOnFailure *expr.Value
 }
 
 // Fork describes a decision point.

@@ -14,7 +14,7 @@ var (
 		"needs", "skip", "at", "flaky", "timeout", "expires", "retries", "env", "artifacts", "require", "unverified", "poll", "next",
 	}
 	skipKeys        = []string{"when", "reason", "to"}
-	forEachKeys     = []string{"in", "key", "parallel", "after"}
+	forEachKeys     = []string{"in", "key", "parallel", "after", "paths", "halt_on_failure"}
 	requirementKeys = []string{"check", "message"}
 
 	// onlyFor holds the keys that suit only some kinds of stage.
@@ -184,12 +184,18 @@ func (p *parser) forEach(n *node, outer, inner expr.Scope) *ForEach {
 	each := &ForEach{
 		Key:      p.expression(fields.Get("key"), "for_each.key", inner, expr.String|expr.Number),
 		After:    p.expression(fields.Get("after"), "for_each.after", inner, expr.List),
+		Paths:    p.expression(fields.Get("paths"), "for_each.paths", inner, expr.List),
 		Parallel: p.parallel(fields.Get("parallel"), outer),
+
+		HaltOnFailure: p.value(fields.Get("halt_on_failure"), "for_each.halt_on_failure", outer, shape{want: expr.Bool}),
 	}
 	if in := p.Need(fields, "for_each", "in", "inputs.tasks"); !in.Is(document.Scalar) {
 		each.In = p.value(in, "for_each.in", outer, shape{want: expr.List})
 	} else if list := p.expression(in, "for_each.in", outer, expr.List); list != nil {
 		each.In = expr.NewValue(list)
+		if names := list.Uses().InputNames; len(names) == 1 && list.Source() == "inputs."+names[0] {
+			each.Input = names[0]
+		}
 	}
 	return each
 }
@@ -231,7 +237,7 @@ func reads(s *Stage) []string {
 		add(s.Use.With)
 	}
 	if s.ForEach != nil {
-		add(s.ForEach.In, s.ForEach.Key, s.ForEach.After, s.ForEach.Parallel)
+		add(s.ForEach.In, s.ForEach.Key, s.ForEach.After, s.ForEach.Parallel, s.ForEach.Paths, s.ForEach.HaltOnFailure)
 	}
 	if s.Fork != nil {
 		add(s.Fork.Asks, s.Fork.ExpiresAfter)

@@ -1,6 +1,7 @@
 package reducer_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,6 +36,8 @@ func (a *audit) route(e runlog.Entry) {
 	switch e.Kind {
 	case runlog.StageSkipped:
 		a.lastTo = a.def.Profile.Stage(e.Stage).Skip.To
+	case runlog.ItemUnblocked:
+		maps.DeleteFunc(a.passes, func(key string, _ int) bool { return strings.Contains(key, " ["+e.Item+"] ") })
 	case runlog.WatchChanged:
 		a.lastTo = a.def.Profile.Watch.To
 	case runlog.Routed:

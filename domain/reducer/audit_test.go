@@ -83,7 +83,7 @@ func (a *audit) step(before *state.State, step reducer.Step) {
 	a.recount()
 	a.alive()
 	if before != nil {
-		a.neverFalls(before)
+		a.neverFalls(before, step.Log[0].Entry)
 		a.authority(before, step.Log)
 		a.visitsRouted(before, step.Log)
 		a.heads(before, step.Log)
@@ -194,7 +194,7 @@ func (a *audit) recountList(v *state.Visit) {
 	}
 }
 
-func (a *audit) neverFalls(before *state.State) {
+func (a *audit) neverFalls(before *state.State, event runlog.Entry) {
 	was, is := reflect.ValueOf(before.Counts), reflect.ValueOf(a.s.Counts)
 	fell := a.s.Spent.Cost < before.Spent.Cost || a.s.Spent.Tokens < before.Spent.Tokens
 	for i := range was.NumField() {
@@ -202,7 +202,8 @@ func (a *audit) neverFalls(before *state.State) {
 	}
 	for id, track := range before.Tracks.All() {
 		for key, n := range track.Passes {
-			fell = fell || a.s.Track(id).Passes[key] < n
+			unblocked := event.Kind == runlog.ItemUnblocked && event.Item == track.Item.Label
+			fell = fell || a.s.Track(id).Passes[key] < n && !unblocked
 		}
 		for key, n := range track.Attempts {
 			fell = fell || a.s.Track(id).Attempts[key] < n

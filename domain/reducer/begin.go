@@ -171,7 +171,7 @@ func (t *step) queueCommand(v *state.Visit) {
 
 // checkKey identifies a check by everything that its outcome can depend on.
 func (t *step) checkKey(v *state.Visit, values domain.Digest) domain.Digest {
-	return t.digest(v.Stage, t.commit(v), values, t.s.Track(v.Track).Item.Value, t.read(v))
+	return t.digest(v.Stage, t.commit(v), values, t.s.Track(v.Track).Item.Value, t.read(v), t.s.Changes)
 }
 
 func (t *step) queueAction(v *state.Visit) {

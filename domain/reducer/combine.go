@@ -23,7 +23,7 @@ func (t *step) queueCombine(v *state.Visit) {
 	track, from := t.s.Track(v.Track), t.stage(v).Use.From
 	w := &state.Work{Kind: runlog.Action, Commit: track.Head}
 	if from == "" {
-		list := t.listVisit(track.Item).List
+		list := t.s.ListVisit(track.Item).List
 		if list.Turn != "" && list.Turn != v.Track {
 			v.Phase = state.Yielding
 			return
@@ -65,7 +65,7 @@ func (t *step) combined(v *state.Visit, record *state.Record) {
 // passTurn ends an item's turn at combining, if it has it.
 func (t *step) passTurn(id state.TrackID) {
 	t.track(id).Item.Combined = 0
-	if list := t.listVisit(t.s.Track(id).Item).List; list.Turn == id {
+	if list := t.s.ListVisit(t.s.Track(id).Item).List; list.Turn == id {
 		list.Turn = ""
 		t.wakeYielding()
 	}

@@ -83,7 +83,7 @@ func (g *gathering) stageValue(holder state.TrackID, id string, r *state.Record,
 		items[track.Item.Key] = g.itemValue(track)
 		if track.Item.Status == state.ItemDone {
 			done = append(done, track.Item.Key)
-		} else {
+		} else if track.Item.Status != state.ItemWaiting {
 			failed = append(failed, track.Item.Key)
 		}
 	}

@@ -1,24 +1,15 @@
 package reducer
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
+	"time"
 
 	"chassis/domain"
 	"chassis/domain/profile"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
 )
-
-// planned is one item of an evaluated list.
-type planned struct {
-	Key   string        `json:"key"`
-	Value domain.Digest `json:"value"`
-	After []string      `json:"after,omitempty"`
-}
 
 func (t *step) beginList(v *state.Visit) {
 	if v.List != nil {
@@ -27,6 +18,10 @@ func (t *step) beginList(v *state.Visit) {
 	}
 	each := t.stage(v).ForEach
 	parallel, reasons := t.count(v, "for_each.parallel", each.Parallel, 1, profile.MaxParallel)
+	var halts bool
+	if reasons == nil {
+		halts, reasons = t.halts(v, each)
+	}
 	var plan []planned
 	if reasons == nil {
 		plan, reasons = verdict(t, "for_each", func() ([]planned, []runlog.Reason) {
@@ -43,93 +38,13 @@ func (t *step) beginList(v *state.Visit) {
 	}
 	t.dropRecord(v.Track, v.Stage)
 	parent := t.track(v.Track)
-	v.List = &state.List{Items: make([]state.TrackID, len(plan)), Parallel: parallel}
+	v.List = &state.List{Items: make([]state.TrackID, len(plan)), Parallel: parallel, Halts: halts}
 	for i, p := range plan {
-		id := state.ItemTrack(v.Track, v.Stage, p.Key)
-		t.resetItem(id)
-		track := t.track(id)
-		track.Handed = parent.Handed
-		track.Item = state.Item{
-			Parent: v.Track, List: v.Stage, Key: p.Key, Label: p.Key, Value: p.Value, After: p.After,
-			Status: state.ItemWaiting, Effort: state.Effort{Retries: v.Effort.Retries},
-		}
-		if v.Track != state.Root {
-			track.Item.Label = parent.Item.Label + "/" + p.Key
-		}
-		v.List.Items[i] = id
+		v.List.Items[i] = t.addItem(v, p)
+		t.track(v.List.Items[i]).Handed = parent.Handed
 	}
 	parent.Handed = nil
 	t.advance(v)
-}
-
-func (t *step) plan(v *state.Visit, each *profile.ForEach) ([]planned, error) {
-	value, err := t.eval(v, each.In)
-	if err != nil {
-		return nil, err
-	}
-	items, ok := value.([]any)
-	if !ok || len(items) > maxItems {
-		return nil, fmt.Errorf("in must give a list of at most %d items", maxItems)
-	}
-	vars := t.vars(v, nil, each.Key.Uses().With(each.After.Uses()))
-	plan := make([]planned, len(items))
-	for i, item := range items {
-		vars.Item = item
-		var key, after any = item, nil
-		if _, err := keyOf(item); err != nil {
-			key = strconv.Itoa(i)
-		}
-		if each.Key != nil {
-			key, err = each.Key.Eval(vars)
-		}
-		if err == nil {
-			plan[i].Key, err = keyOf(key)
-		}
-		if err == nil && each.After != nil {
-			after, err = each.After.Eval(vars)
-		}
-		if err == nil {
-			plan[i].After, err = keysOf(after)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("item %d: %w", i+1, err)
-		}
-		plan[i].Value = t.keep(item)
-	}
-	return plan, checkOrder(plan)
-}
-
-// checkOrder refuses keys that repeat, and waits that could never end.
-func checkOrder(plan []planned) error {
-	waits, dependants := map[string]int{}, map[string][]string{}
-	var free []string
-	for _, p := range plan {
-		if _, twice := waits[p.Key]; twice {
-			return fmt.Errorf("two items have the key %q", p.Key)
-		}
-		if waits[p.Key] = len(p.After); len(p.After) == 0 {
-			free = append(free, p.Key)
-		}
-	}
-	for _, p := range plan {
-		for _, key := range p.After {
-			if _, known := waits[key]; !known {
-				return fmt.Errorf("item %q comes after %q, which is not in the list", p.Key, key)
-			}
-			dependants[key] = append(dependants[key], p.Key)
-		}
-	}
-	for i := 0; i < len(free); i++ {
-		for _, key := range dependants[free[i]] {
-			if waits[key]--; waits[key] == 0 {
-				free = append(free, key)
-			}
-		}
-	}
-	if len(free) < len(plan) {
-		return errors.New("some items come after each other in a circle")
-	}
-	return nil
 }
 
 // dropRecord removes a stage's record, with those of its items.
@@ -155,7 +70,7 @@ func (t *step) resetItem(id state.TrackID) {
 	track.Base, track.Head, track.Handed = "", "", nil
 	item := &track.Item
 	item.Status, item.Last, item.Outcome, item.Settled, item.Blocked = state.ItemWaiting, "", "", 0, false
-	item.MovedFrom, item.Combined = "", 0
+	item.MovedFrom, item.Combined, item.StartedAt, item.SettledAt = "", 0, time.Time{}, time.Time{}
 }
 
 func (t *step) recount(v *state.Visit) {
@@ -171,20 +86,52 @@ func (t *step) recount(v *state.Visit) {
 	}
 }
 
-// advance starts the items that can start, first in, first out, and concludes the list when all have settled.
-func (t *step) advance(v *state.Visit) {
-	v.Phase = state.Listing
-	list := v.List
-	for i := list.Open; i < len(list.Items) && list.Active < list.Parallel; i++ {
+// lookAhead is how many waiting items a list passes over, while others are active, in search of one that can start.
+const lookAhead = 128
+
+// startItems starts the items that can start, first in, first out.
+func (t *step) startItems(v *state.Visit) {
+	list, taken, passed := v.List, t.activePaths(v), 0
+	for i := list.Open; i < len(list.Items) && list.Active < list.Parallel && (passed < lookAhead || list.Active == 0); i++ {
 		track := t.s.Track(list.Items[i])
-		if track.Item.Status == state.ItemWaiting && t.tryItem(v, track) {
+		switch {
+		case track.Item.Status != state.ItemWaiting:
+		case t.failsAfter(v, track):
 			// An earlier item may have been waiting for the one that has just failed.
-			i = list.Open - 1
-		} else if i == list.Open && t.s.Track(track.ID).Item.Status != state.ItemWaiting {
+			i, taken, passed = list.Open-1, t.activePaths(v), 0
+			continue
+		case t.mayStart(track.Item):
+			if !overlap(taken, track.Item.Paths) {
+				t.startItem(v, track.ID)
+			}
+			// One that waits for its paths is not overtaken on them.
+			taken = union(taken, track.Item.Paths...)
+		}
+		if t.s.Track(track.ID).Item.Status == state.ItemWaiting {
+			passed++
+		} else if i == list.Open {
 			list.Open++
 		}
 	}
-	if list.Done+list.Failed < len(list.Items) {
+}
+
+func (t *step) activePaths(list *state.Visit) (paths []string) {
+	for _, v := range t.s.Visits {
+		if item := t.s.Track(v.Track).Item; item.Parent == list.Track && item.List == list.Stage {
+			paths = append(paths, item.Paths...)
+		}
+	}
+	return paths
+}
+
+// advance starts what it can, and concludes the list when nothing is active and nothing more will start.
+func (t *step) advance(v *state.Visit) {
+	v.Phase = state.Listing
+	list := v.List
+	if !list.Halts || list.Failed == 0 {
+		t.startItems(v)
+	}
+	if list.Active > 0 {
 		return
 	}
 	outcome := profile.Some
@@ -197,28 +144,32 @@ func (t *step) advance(v *state.Visit) {
 	t.conclude(v, &state.Record{Outcome: outcome, Commit: t.commit(v), List: list})
 }
 
-// tryItem starts a waiting item if all that it comes after are done. It reports
-// whether the item failed instead, because one of them did.
-func (t *step) tryItem(v *state.Visit, waiting *state.Track) (failed bool) {
-	ready := true
-	at := &state.Visit{Track: waiting.ID, Stage: v.Stage}
-	for _, key := range waiting.Item.After {
-		status := t.s.Track(state.ItemTrack(v.Track, v.Stage, key)).Item.Status
-		if status == state.ItemFailed {
-			t.writeAt(at, runlog.Entry{Kind: runlog.ItemSettled, Outcome: string(status), Reasons: because(runlog.DependencyFailed, key, "")})
-			item := &t.track(waiting.ID).Item
-			item.Status, item.Blocked, item.Settled = status, true, t.seq()
-			v.List.Failed++
-			return true
-		}
-		ready = ready && status == state.ItemDone
-	}
-	if !ready {
+// failsAfter fails a waiting item if one that it comes after has failed.
+func (t *step) failsAfter(v *state.Visit, waiting *state.Track) bool {
+	key := t.s.FailedBefore(waiting.Item)
+	if key == "" {
 		return false
 	}
-	t.writeAt(at, runlog.Entry{Kind: runlog.ItemStarted})
-	track, stage := t.track(waiting.ID), t.stage(v)
-	track.Base, track.Item.Status = t.commit(v), state.ItemActive
+	t.writeAt(&state.Visit{Track: waiting.ID, Stage: v.Stage}, runlog.Entry{
+		Kind: runlog.ItemSettled, Outcome: string(state.ItemFailed), Reasons: because(runlog.DependencyFailed, key, ""),
+	})
+	item := &t.track(waiting.ID).Item
+	item.Status, item.Blocked, item.Settled = state.ItemFailed, true, t.seq()
+	v.List.Failed++
+	return true
+}
+
+// mayStart reports whether all that an item comes after are done.
+func (t *step) mayStart(item state.Item) bool {
+	return !slices.ContainsFunc(item.After, func(key string) bool {
+		return t.s.Track(state.ItemTrack(item.Parent, item.List, key)).Item.Status != state.ItemDone
+	})
+}
+
+func (t *step) startItem(v *state.Visit, id state.TrackID) {
+	t.writeAt(&state.Visit{Track: id, Stage: v.Stage}, runlog.Entry{Kind: runlog.ItemStarted})
+	track, stage := t.track(id), t.stage(v)
+	track.Base, track.Item.Status, track.Item.StartedAt = t.commit(v), state.ItemActive, t.ev.At
 	track.Head = track.Base
 	v.List.Active++
 	first := t.enter(track.ID, stage.Body[0].ID)
@@ -227,13 +178,6 @@ func (t *step) tryItem(v *state.Visit, waiting *state.Track) (failed bool) {
 	} else {
 		track.Handed = plus(track.Handed, track.Item.Effort.Feedback...)
 	}
-	return false
-}
-
-// listVisit returns the visit of the list that an item belongs to.
-func (t *step) listVisit(item state.Item) *state.Visit {
-	i := slices.IndexFunc(t.s.Visits, func(v *state.Visit) bool { return v.Track == item.Parent && v.Stage == item.List })
-	return t.s.Visits[i]
 }
 
 // itemEnded settles an item. The commits of a done one move the head if it ran
@@ -241,7 +185,7 @@ func (t *step) listVisit(item state.Item) *state.Visit {
 func (t *step) itemEnded(last *state.Visit, status state.ItemStatus) {
 	track := t.track(last.Track)
 	item, record := &track.Item, track.Records[last.Stage]
-	v := t.listVisit(*item)
+	v := t.s.ListVisit(*item)
 	t.writeAt(&state.Visit{Track: track.ID, Stage: item.List}, runlog.Entry{Kind: runlog.ItemSettled, Outcome: string(status), Commit: track.Head})
 	item.Status, item.Last, item.Outcome, item.Settled = status, last.Stage, record.Outcome, t.seq()
 	if t.stage(v).Repeated() && t.stage(last).Agent != nil {
@@ -253,11 +197,13 @@ func (t *step) itemEnded(last *state.Visit, status state.ItemStatus) {
 	if record.Status != runlog.Verified {
 		item.Effort.Last = ""
 	}
+	item.SettledAt = t.ev.At
 	v.List.Active--
 	if status == state.ItemFailed {
 		v.List.Failed++
 	} else {
 		v.List.Done++
+		v.List.Recent = plus(v.List.Recent[max(len(v.List.Recent)-profile.MaxRecap+1, 0):], track.ID)
 		inLine := v.List.Parallel == 1 || item.Combined > 0
 		if parent := t.s.Track(v.Track); inLine && track.Head != parent.Head {
 			item.MovedFrom = parent.Head

@@ -82,6 +82,8 @@ func (t *step) apply() error {
 		return nil
 	case runlog.Paused, runlog.Resumed, runlog.CancelRequested:
 		return t.steered()
+	case runlog.InputChanged, runlog.ItemsAdded, runlog.ItemUnblocked:
+		return t.changed()
 	case runlog.SwitchesChanged:
 		return t.switchesChanged()
 	case runlog.OperatorAttached, runlog.HandoffClaimed, runlog.StopAttempted, runlog.QuestionAttempted:

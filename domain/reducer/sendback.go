@@ -72,7 +72,7 @@ func (t *step) discardLater(id state.TrackID, since int64) {
 // rebranch starts an item that has no commits left from the present head of its list.
 func (t *step) rebranch(id state.TrackID) {
 	if track := t.track(id); id != state.Root && track.Head == track.Base {
-		track.Base = t.commit(t.listVisit(track.Item))
+		track.Base = t.commit(t.s.ListVisit(track.Item))
 		track.Head = track.Base
 	}
 }

@@ -59,8 +59,7 @@ func raised(c, by domain.Cap) domain.Cap {
 }
 
 // charge adds what a dispatch used. Work that ended unseen has an unknown cost, and not none.
-func (t *step) charge(usage domain.Usage) {
-	spent := &t.s.Spent
+func charge(spent *state.Spent, usage domain.Usage) {
 	spent.Tokens += usage.Tokens()
 	if usage.Cost == nil {
 		spent.Unpriced++

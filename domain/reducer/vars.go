@@ -9,7 +9,7 @@ import (
 // vars gathers what an expression reads at a visit, and nothing else. The
 // record is the work being judged, and may be nil.
 func (t *step) vars(v *state.Visit, judged *state.Record, uses expr.Uses) expr.Vars {
-	vars := expr.Vars{Inputs: t.def.Inputs, Config: t.def.configValue}
+	vars := expr.Vars{Inputs: t.inputs(uses), Config: t.def.configValue}
 	g := &gathering{step: t, ofItems: uses.OfItems}
 	if item := t.s.Track(v.Track).Item; uses.Item && item.Value != "" {
 		vars.Item = g.document(item.Value).Value

@@ -105,8 +105,7 @@ func (t *step) workEnded() error {
 	return nil
 }
 
-// account counts the attempt and the spending of work that had started. Counting
-// the attempt at its end spares work_started a copy of the tracks.
+// account counts the attempt and the spending of work that had started.
 func (t *step) account(v *state.Visit, usage domain.Usage) {
 	w := v.Work
 	if w.Launch == nil {
@@ -115,7 +114,10 @@ func (t *step) account(v *state.Visit, usage domain.Usage) {
 	track := t.track(v.Track)
 	track.Attempts = with(track.Attempts, attemptKey(v, w), w.Attempt)
 	if w.Kind.IsDispatch() {
-		t.charge(usage)
+		charge(&t.s.Spent, usage)
+		if v.Track != state.Root {
+			charge(&track.Item.Spent, usage)
+		}
 	}
 }
 

@@ -48,6 +48,7 @@ type Event struct {
 	Launch *Launch `json:"launch,omitempty"`
 	Report *Report `json:"report,omitempty"`
 	Answer *Answer `json:"answer,omitempty"`
+	Change *Change `json:"change,omitempty"`
 
 	Conversation Conversation `json:"conversation,omitzero"`
 }

@@ -69,6 +69,8 @@ func (e Entry) eventSentence() string {
 		return fmt.Sprintf("%s answered: %s, and confirmed it with a %s.", who, ev.Answer.Choice, ev.Answer.Confirmed) + noted(ev.Note)
 	case e.Kind == Answered && ev.Answer != nil:
 		return fmt.Sprintf("%s answered: %s.", who, ev.Answer.Choice) + noted(ev.Note)
+	case ev.Change != nil:
+		return e.changeSentence(who, ev.Change)
 	case e.Kind == TimePassed:
 		return "The time that the run was waiting for has come."
 	case e.Kind == TakenOver:
@@ -184,6 +186,10 @@ func (e Entry) decisionSentence() string {
 			return "The attempt to create the branch was given up."
 		}
 		return fmt.Sprintf("The work under way for %s was given up.", e.named())
+	case StageReopened:
+		return fmt.Sprintf("The run goes back to %s. What later stages found no longer counts.", e.named())
+	case ItemQueued:
+		return fmt.Sprintf("Item %s of %s is queued.", e.Item, quoted(e.Stage))
 	case ItemStarted:
 		return fmt.Sprintf("Item %s of %s has started.", e.Item, quoted(e.Stage))
 	case ItemSettled:

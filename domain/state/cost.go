@@ -20,6 +20,9 @@ func (s Spent) cost(dispatches int) Cost {
 	return cost
 }
 
+// Finished is the cost of the dispatches that have ended.
+func (s Spent) Finished() Cost { return s.cost(s.Priced + s.Unpriced) }
+
 // String says the cost without ever passing the unknown off as zero.
 func (c Cost) String() string {
 	if c.USD == nil {

@@ -23,6 +23,8 @@ type State struct {
 	Paused    bool      `json:"paused,omitempty"`
 	// Off lists the kill switches that are off, sorted.
 	Off []string `json:"off,omitempty"`
+	// Changes addresses, for each input that a person has changed, its new value, or each batch of items added to it.
+	Changes map[string][]domain.Digest `json:"changes,omitempty"`
 	// Ending is set once a terminal is reached.
 	Ending *Ending `json:"ending,omitempty"`
 

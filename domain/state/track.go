@@ -1,7 +1,9 @@
 package state
 
 import (
+	"slices"
 	"strconv"
+	"time"
 
 	"chassis/domain"
 	"chassis/domain/profile"
@@ -67,6 +69,14 @@ type Item struct {
 	Value  domain.Digest `json:"value"`
 	After  []string      `json:"after,omitempty"`
 	Status ItemStatus    `json:"status"`
+	// Paths holds the files and folders that no other active item may work on.
+	Paths []string `json:"paths,omitempty"`
+	// Notes holds what people said when they unblocked it.
+	Notes []Note `json:"notes,omitempty"`
+	// StartedAt and SettledAt are those of its latest start. Spent is over all of them.
+	StartedAt time.Time `json:"started_at,omitzero"`
+	SettledAt time.Time `json:"settled_at,omitzero"`
+	Spent     Spent     `json:"spent,omitzero"`
 	// Last is the stage at which the item settled, and Outcome that stage's.
 	Last    string `json:"last,omitempty"`
 	Outcome string `json:"outcome,omitempty"`
@@ -80,6 +90,27 @@ type Item struct {
 	MovedFrom domain.Commit `json:"moved_from,omitempty"`
 	// Effort is the item's budget against retry edges.
 	Effort Effort `json:"effort,omitzero"`
+}
+
+// Note is a person's word to an item's workers. It grants nothing.
+type Note struct {
+	By   string `json:"by"`
+	Text string `json:"text"`
+}
+
+// ListVisit returns the visit of the list that an active item belongs to.
+func (s *State) ListVisit(item Item) *Visit {
+	return s.Visits[slices.IndexFunc(s.Visits, func(v *Visit) bool { return v.Track == item.Parent && v.Stage == item.List })]
+}
+
+// FailedBefore returns the key of a failed item that the item comes after, or "".
+func (s *State) FailedBefore(item Item) string {
+	for _, key := range item.After {
+		if s.Track(ItemTrack(item.Parent, item.List, key)).Item.Status == ItemFailed {
+			return key
+		}
+	}
+	return ""
 }
 
 // Record is a finished visit: the evidence of one stage.
@@ -115,9 +146,13 @@ type Record struct {
 
 // List is the progress of a list stage.
 type List struct {
-	// Items is in the list's order, and never changed.
+	// Items is in the list's order. It grows only by what a person adds.
 	Items    []TrackID `json:"items"`
 	Parallel int       `json:"parallel"`
+	// Halts says that no item starts once one has failed.
+	Halts bool `json:"halts,omitempty"`
+	// Recent holds the latest items to be done, oldest first.
+	Recent []TrackID `json:"recent,omitempty"`
 	// Open is the position before which no item is waiting.
 	Open   int `json:"open,omitempty"`
 	Active int `json:"active,omitempty"`

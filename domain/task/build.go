@@ -33,6 +33,18 @@ func (b *builder) document(digest domain.Digest) *reducer.Document {
 
 func (b *builder) value(digest domain.Digest) any { return b.document(digest).Value }
 
+// inputs holds those that are for workers, as they now stand.
+func (b *builder) inputs(def *reducer.Definition) map[string]any {
+	inputs := map[string]any{}
+	for _, in := range def.Profile.Inputs {
+		if !in.Withheld {
+			value, err := def.Input(b.s, in.Name, b.evidence.Document)
+			inputs[in.Name], b.err = value, errors.Join(b.err, err)
+		}
+	}
+	return inputs
+}
+
 func (b *builder) addStage(t *Task, stage *profile.Stage, w *state.Work) {
 	t.Values = ValuesOf(b.document(w.Values))
 	t.Context, t.Outcomes = t.Values.Context, stage.Outcomes()

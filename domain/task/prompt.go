@@ -33,6 +33,7 @@ func (t Task) Prompt(at Places) string {
 	}
 	p.line("\nYou are the %s. Your checkout is %s, at commit %s. Nobody is there to answer while you work.", t.Role, at.Checkout, t.Commit)
 	t.writeGiven(p)
+	t.writeItem(p)
 	t.writeHistory(p, at)
 	t.writeBounds(p)
 	t.writeReport(p, at)

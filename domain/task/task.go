@@ -29,6 +29,9 @@ type Task struct {
 	Item    any    `json:"item"`
 	Key     string `json:"key,omitempty"`
 	Context any    `json:"context,omitempty"`
+	// Finished is set where the stage asks for a recap. Notes are from the people who unblocked the item.
+	Finished *Recap       `json:"finished,omitempty"`
+	Notes    []state.Note `json:"notes,omitempty"`
 
 	Tools  []profile.Tool `json:"tools"`
 	Bounds Bounds         `json:"bounds"`
@@ -120,14 +123,17 @@ func For(def *reducer.Definition, s *state.State, v *state.Visit, evidence Reade
 	stage := s.StageIn(def.Profile, v.Track, v.Stage)
 	b := &builder{s: s, evidence: evidence}
 	t := Task{
-		Run: s.Run, Stage: v.Stage, Role: w.Role, Attempt: w.Attempt, Commit: w.Commit, Baseline: s.Baseline, Inputs: def.Inputs,
-		Key: item.Key, Item: b.value(item.Value), Tools: filled(w.Tools), Bounds: boundsOf(w.Bounds), Outcomes: w.Outcomes,
+		Run: s.Run, Stage: v.Stage, Role: w.Role, Attempt: w.Attempt, Commit: w.Commit, Baseline: s.Baseline, Inputs: b.inputs(def),
+		Key: item.Key, Notes: item.Notes, Item: b.value(item.Value), Tools: filled(w.Tools), Bounds: boundsOf(w.Bounds), Outcomes: w.Outcomes,
 		Artifacts: map[string]string{}, Requirements: []string{}, Refusals: []Refusal{}, Evidence: []Evidence{}, Answers: []Answer{},
 	}
 	if w.Kind == runlog.Elevation {
 		b.addFork(&t, stage, s.Fork(v.Fork))
 	} else {
 		b.addStage(&t, stage, w)
+	}
+	if w.Kind == runlog.Dispatch && stage.Agent.Recap > 0 {
+		t.Finished = b.recap(item, stage.Agent.Recap)
 	}
 	for _, f := range v.CurrentEffort().Feedback {
 		b.addFeedback(&t, f)
