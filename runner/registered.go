@@ -10,6 +10,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/config"
 	"chassis/domain/profile"
+	"chassis/domain/state"
 	"chassis/runner/catalog"
 	"chassis/runner/workspace"
 )
@@ -35,7 +36,7 @@ func (r *Runner) StartRegistered(ctx context.Context, req Registered) (Run, erro
 	if err != nil {
 		return Run{}, err
 	}
-	if offered := configuredProviders(p.def.Config); req.Provider != "" && !slices.Contains(offered, req.Provider) {
+	if offered := configuredProviders(p.def.Config); req.Provider != "" && req.Provider != state.HandoffProvider && !slices.Contains(offered, req.Provider) {
 		return Run{}, domain.Refuse(domain.Invalid, "%q is not a provider that %s configures.", domain.Clip(req.Provider, 100), req.Repository).
 			Then("Its %s names: %s.", config.Path, cmp.Or(strings.Join(offered, ", "), "none"))
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
+	"chassis/runner/perform"
 )
 
 // Submission returns a handoff's result.
@@ -19,6 +21,11 @@ type Submission struct {
 	// Work says which handoff. It may be zero when only one is open, or when Folder is a handoff's own.
 	Work int
 	By   string
+	// Conversation is empty when a person submits. Escalates sends its question to a person.
+	Conversation string
+	Escalates    bool
+	// Contents is written into the handoff's own folder first. With no Folder, its output folder is read.
+	Contents perform.Contents
 }
 
 // Refused is why a submission did not count.
@@ -35,19 +42,14 @@ func (r *Runner) Submit(ctx context.Context, s Submission) (Run, *Refused, error
 	if err != nil {
 		return run, nil, err
 	}
-	folder, err := filepath.Abs(s.Folder)
+	v, report, err := r.collect(ctx, run, s)
 	if err != nil {
 		return run, nil, err
 	}
-	v, err := handoffFor(run, s.Work, folder)
-	if err != nil {
-		return run, nil, err
-	}
-	report, err := r.performer.Collect(ctx, run.Definition, run.State, v, folder)
-	if err != nil {
-		return run, nil, err
-	}
-	run, log, err := r.amend(ctx, s.Run, runlog.Event{Kind: runlog.WorkFinished, By: s.By, Work: v.Work.ID, Report: &report})
+	run, log, err := r.amend(ctx, s.Run, runlog.Event{
+		Kind: runlog.WorkFinished, By: s.By, Work: v.Work.ID, Report: &report,
+		Conversation: runlog.Conversation{ID: s.Conversation, Escalates: s.Escalates},
+	})
 	if err != nil {
 		return run, nil, err
 	}
@@ -63,6 +65,31 @@ func (r *Runner) Submit(ctx context.Context, s Submission) (Run, *Refused, error
 	return run, nil, nil
 }
 
+// collect reads a submission. Nothing is written or read for someone who may not submit.
+func (r *Runner) collect(ctx context.Context, run Run, s Submission) (v *state.Visit, report runlog.Report, err error) {
+	if s.Folder != "" {
+		s.Folder, err = filepath.Abs(s.Folder)
+	}
+	if err == nil {
+		v, err = handoffFor(run, s.Work, s.Folder)
+	}
+	if err == nil {
+		err = run.State.CheckSubmitter(s.Conversation, v)
+	}
+	if err == nil {
+		err = r.performer.Fill(ctx, run.Definition, run.State, v, s.Contents)
+	}
+	if err != nil {
+		return nil, report, err
+	}
+	out := state.HandoffIn(v.Work.Launch.Handoff).Out
+	if s.Contents.Result != nil {
+		defer perform.DropResult(out)
+	}
+	report, err = r.performer.Collect(ctx, run.Definition, run.State, v, cmp.Or(s.Folder, out))
+	return v, report, err
+}
+
 func handoffFor(run Run, work int, folder string) (*state.Visit, error) {
 	open := run.Summary().Handoffs
 	var names []string
@@ -71,6 +98,10 @@ func handoffFor(run Run, work int, folder string) (*state.Visit, error) {
 			return run.State.VisitOf(h.Work), nil
 		}
 		names = append(names, fmt.Sprintf("%d (%s)", h.Work, runlog.Place(h.Stage, h.Item)))
+	}
+	if work != 0 && !run.State.Closed() {
+		return nil, domain.Refuse(domain.Stale, "Work %d of the run %s is no open handoff: it was submitted already, or the run has moved on.", work, run.State.Run).
+			Then("Open now: %s.", cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	if len(open) == 0 {
 		refusal := domain.Refuse(domain.Conflict, "The run %s is not waiting for a submission. %s", run.State.Run, run.Summary().Standing())

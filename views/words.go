@@ -3,7 +3,6 @@ package views
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -78,16 +77,6 @@ func elapsed(now time.Time, sum state.Summary) string {
 
 func repositoryName(repository string) string {
 	return line(strings.TrimSuffix(path.Base(repository), ".git"))
-}
-
-var plainShellWord = regexp.MustCompile(`^[\w./-]+$`)
-
-// shellWord quotes a path for a command that the reader will paste.
-func shellWord(word string) string {
-	if plainShellWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func runSign(sum state.Summary) sign {

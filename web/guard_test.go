@@ -41,6 +41,8 @@ var leastRole = map[string]domain.Role{
 	"POST /runs/:id/pause": domain.Member, "POST /runs/:id/resume": domain.Member, "POST /runs/:id/cancel": domain.Member,
 	"POST /api/v1/runs/:id/pause": domain.Member, "POST /api/v1/runs/:id/resume": domain.Member, "POST /api/v1/runs/:id/cancel": domain.Member,
 
+	"POST /mcp": domain.Member, "POST /api/v1/operator/stop": domain.Member, "POST /api/v1/operator/ask": domain.Member,
+
 	"POST /e/:id": domain.Approver, "POST /api/v1/escalations/:id/answer": domain.Approver,
 }
 
@@ -65,7 +67,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			t.Errorf("%s %s is not in this test's table", route.Method, route.Path)
 		}
 		path := pathParameter.ReplaceAllString(route.Path, "1")
-		isJSON := strings.HasPrefix(path, "/api/") || strings.HasPrefix(path, "/live/") || path == "/metrics"
+		isJSON := strings.HasPrefix(path, "/api/") || strings.HasPrefix(path, "/live/") || path == "/metrics" || path == MCPPath
 		for _, v := range visitors {
 			c := v.client
 			if path == "/signout" && v.name == "a session" {

@@ -84,6 +84,8 @@ func (s *Server) mount() {
 	post(apiPrefix+"/push/subscriptions/remove", domain.Viewer, s.unsubscribe)
 	get("/metrics", domain.Viewer, s.metrics())
 
+	s.mountOperator()
+
 	for name, act := range s.steering() {
 		post("/runs/:id/"+name, domain.Member, s.steerFromPage(act))
 		post(apiPrefix+"/runs/:id/"+name, domain.Member, s.steerFromAPI(act))
@@ -93,5 +95,5 @@ func (s *Server) mount() {
 // forProgram reports whether the route's errors are JSON, and not pages.
 func forProgram(c echo.Context) bool {
 	path := c.Request().URL.Path
-	return strings.HasPrefix(path, "/api/") || strings.HasPrefix(path, livePrefix+"/") || path == "/metrics" || path == "/healthz"
+	return strings.HasPrefix(path, "/api/") || strings.HasPrefix(path, livePrefix+"/") || path == MCPPath || path == "/metrics" || path == "/healthz"
 }

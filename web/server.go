@@ -15,6 +15,7 @@ import (
 
 	"chassis/domain"
 	"chassis/runner"
+	"chassis/runner/operator"
 	"chassis/storage"
 	"chassis/web/socket"
 	"chassis/web/throttle"
@@ -42,6 +43,7 @@ type Server struct {
 	origins *http.CrossOriginProtection
 	cookies cookies
 	sockets *socket.Hub
+	desk    *operator.Desk
 	// byAccount and byAddress limit guesses at passwords.
 	byAccount, byAddress *throttle.Limit
 	// challenges limits what a stranger can have stored, by address.
@@ -82,7 +84,10 @@ func New(o Options) (*Server, error) {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.ServeHTTP(w, r) }
 
 // Close ends the open websockets, which http.Server's Shutdown leaves alone.
-func (s *Server) Close() { s.sockets.Close() }
+func (s *Server) Close() {
+	s.sockets.Close()
+	s.desk.Close()
+}
 
 // SetupPath is the path of the link that creates the first admin. next is the page that it leads to, and may be empty.
 func SetupPath(token, next string) string { return "/setup/" + url.PathEscape(token) + nextQuery(next) }

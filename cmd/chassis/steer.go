@@ -103,7 +103,7 @@ func (a *app) submitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		run, refused, err := a.runner.Submit(ctx, runner.Submission{Run: args[0], Folder: args[1], Work: work, By: by})
+		run, refused, err := a.runner.Submit(ctx, runner.Submission{Run: args[0], Folder: args[1], Work: work, By: by, Conversation: ownConversation().Conversation})
 		if err != nil {
 			return err
 		}

@@ -129,6 +129,8 @@ func cited(ev *runlog.Event) []domain.Digest {
 		return []domain.Digest{ev.Start.Source, ev.Start.Config, ev.Start.Inputs, ev.Start.Bundle}
 	case ev.Launch != nil:
 		return []domain.Digest{ev.Launch.Task, ev.Launch.Prompt}
+	case ev.Conversation.Question != "":
+		return []domain.Digest{ev.Conversation.Question}
 	case ev.Report != nil:
 		r := ev.Report
 		own := []domain.Digest{r.Result, r.Output, r.Changes, r.Diff, r.Bundle, r.Conversation}

@@ -1,0 +1,43 @@
+package hook
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"chassis/domain"
+)
+
+// Marks are the conversations of one home that may operate a run, as empty files.
+// A hook learns from one missing file that a conversation is none of its business.
+type Marks string
+
+// MarksIn returns those of a home.
+func MarksIn(home string) Marks { return Marks(filepath.Join(home, "operators")) }
+
+// A conversation's id is hashed, because some file systems ignore letter case.
+func (m Marks) path(conversation string) string {
+	return filepath.Join(string(m), string(domain.DigestOf([]byte(conversation))))
+}
+
+// Set marks a conversation.
+func (m Marks) Set(conversation string) error {
+	if err := os.MkdirAll(string(m), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(m.path(conversation), nil, 0o600)
+}
+
+// Has reports whether a conversation is marked.
+func (m Marks) Has(conversation string) (bool, error) {
+	_, err := os.Stat(m.path(conversation))
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Clear removes the mark of a conversation that has no open run.
+func (m Marks) Clear(conversation string) {
+	_ = os.Remove(m.path(conversation)) // the next stop tries again
+}
