@@ -206,12 +206,16 @@ func (e Edit) judge(moved map[arrival][]destination, flag func(kind, format stri
 		flag(flagSkipped, "A new marker or build constraint can skip its tests.")
 	case whole && e.Kind == domain.Deleted && moved[arrival{kindOf(e.Path), "\n" + e.Before}] == nil:
 		flag(flagDeleted, "The test file is gone.")
-	case whole && e.Kind == domain.Modified && len(declared{body: append([]string{""}, matching(notShebang, after)...)}.statements()) == 0:
+	case whole && e.Kind == domain.Modified && doesSomething(before) && !doesSomething(after):
 		flag(flagEmptied, "The test file no longer checks anything.")
 	}
 }
 
 var notShebang = regexp.MustCompile(`^(?:[^#]|#[^!])`)
+
+func doesSomething(lines []string) bool {
+	return len(declared{body: append([]string{""}, matching(notShebang, lines)...)}.statements()) > 0
+}
 
 func matching(pattern *regexp.Regexp, lines []string) []string {
 	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !pattern.MatchString(line) })

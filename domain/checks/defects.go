@@ -115,7 +115,7 @@ func surroundings(lines []string, line int) string {
 const (
 	maxDefects = 1000
 	// maxDefectBytes keeps a result within what a result may be.
-	maxDefectBytes = 800 << 10
+	maxDefectBytes = 700 << 10
 )
 
 // DefectsResult is the result of detect.

@@ -68,18 +68,26 @@ func (d *Detection) read(detector config.Detector, o Output) error {
 	for _, file := range o.Reports {
 		texts = append(texts, o.plain(file.Content))
 	}
-	for _, text := range texts {
-		if err := d.readText(detector.Format, text); err != nil {
+	for i, text := range texts {
+		format := detector.Format
+		if format == "" && len(o.Reports) > 0 {
+			format = formatOf[path.Ext(strings.TrimSuffix(o.Reports[i].Name, ".json"))]
+		}
+		d.recognised = false
+		if err := d.readText(format, text); err != nil {
 			return err
 		}
-	}
-	if !d.recognised && slices.Contains([]string{"sarif", "junit", "go-test"}, detector.Format) {
-		return fmt.Errorf("its output is not in the format %s", detector.Format)
+		if !d.recognised && slices.Contains([]string{"sarif", "junit", "go-test"}, format) {
+			return fmt.Errorf("its output is not in the format %s", format)
+		}
 	}
 	return nil
 }
 
-var xmlStart = regexp.MustCompile(`(?m)^\s*<(?:\?xml|testsuite)`)
+var (
+	formatOf = map[string]string{".sarif": "sarif", ".xml": "junit"}
+	xmlStart = regexp.MustCompile(`(?m)^\s*<(?:\?xml|testsuite)`)
+)
 
 func (d *Detection) readText(format, text string) error {
 	is := func(formats ...string) bool { return format == "" || slices.Contains(formats, format) }
