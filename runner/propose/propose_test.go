@@ -30,6 +30,7 @@ func TestProposal(t *testing.T) {
 		"npm":  {gittest.Files{"package.json": "\uFEFF" + scripts, "package-lock.json": ""}, "npm ci --no-audit --no-fund", "CI=true npm run test", "npm run lint", ""},
 		"pnpm": {gittest.Files{"package.json": scripts, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "CI=true pnpm run test", "pnpm run lint", ""},
 		"yarn": {gittest.Files{"package.json": scripts, "yarn.lock": ""}, "yarn install --frozen-lockfile", "CI=true yarn run test", "yarn run lint", ""},
+		"jest": {gittest.Files{"package.json": `{"scripts": {"test": "jest --ci"}}`, "package-lock.json": ""}, "npm ci --no-audit --no-fund", "CI=true npm run test -- --json", "", ""},
 		"declared yarn": {
 			gittest.Files{"package.json": `{"packageManager": "yarn@4.1.0"}`, "yarn.lock": "", "pnpm-lock.yaml": ""},
 			"yarn install --immutable", "", "", "no test script",
@@ -39,22 +40,22 @@ func TestProposal(t *testing.T) {
 			"npm install --no-package-lock --no-audit --no-fund", "", "", "no test script",
 		},
 		"broken manifest":  {files: gittest.Files{"package.json": "{"}, note: "package.json was left out"},
-		"unittest":         {files: gittest.Files{"tests/test_a.py": "import unittest"}, test: "python3 -m unittest discover -s tests"},
-		"unittest package": {files: gittest.Files{"tests/test_a.py": "", "tests/__init__.py": ""}, test: "python3 -m unittest discover"},
-		"test functions":   {gittest.Files{"test_a.py": "def test_a(): pass"}, pip + "pytest", ".venv/bin/python -m pytest", "", ""},
+		"unittest":         {files: gittest.Files{"tests/test_a.py": "import unittest"}, test: "python3 -m unittest discover -v -s tests"},
+		"unittest package": {files: gittest.Files{"tests/test_a.py": "", "tests/__init__.py": ""}, test: "python3 -m unittest discover -v"},
+		"test functions":   {gittest.Files{"test_a.py": "def test_a(): pass"}, pip + "pytest", ".venv/bin/python -m pytest -v", "", ""},
 		"pip": {
 			gittest.Files{"requirements.txt": "", "pyproject.toml": "[project]\n[project.optional-dependencies]\ngui = []\ndev = ['pytest', 'ruff']\n[other]\ntest = 1"},
-			pip + "-r requirements.txt -e '.[dev]' pytest", ".venv/bin/python -m pytest", ".venv/bin/python -m ruff check .", "",
+			pip + "-r requirements.txt -e '.[dev]' pytest", ".venv/bin/python -m pytest -v", ".venv/bin/python -m ruff check .", "",
 		},
-		"uv": {gittest.Files{"pyproject.toml": "[tool.ruff]\n[tool.pytest]", "uv.lock": ""}, "uv sync --frozen", ".venv/bin/python -m pytest", "", ""},
+		"uv": {gittest.Files{"pyproject.toml": "[tool.ruff]\n[tool.pytest]", "uv.lock": ""}, "uv sync --frozen", ".venv/bin/python -m pytest -v", "", ""},
 		"poetry": {
 			gittest.Files{"pyproject.toml": "[tool.poetry]"}, "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction",
-			".venv/bin/python -m unittest discover", "", "",
+			".venv/bin/python -m unittest discover -v", "", "",
 		},
-		"rust": {gittest.Files{"Cargo.toml": ""}, "cargo fetch", "cargo test --workspace", "cargo check --workspace --all-targets", "Add /target"},
+		"rust": {gittest.Files{"Cargo.toml": ""}, "cargo fetch", "cargo test --workspace --no-fail-fast", "cargo check --workspace --all-targets", "Add /target"},
 		"several, one in an odd folder": {
 			gittest.Files{"go.mod": "", ".gitignore": "target", "it's: #\n$(x)/Cargo.toml": "[lints.clippy]"},
-			"go mod download && (cd './it'\\''s: #\n$(x)' && cargo fetch)", "go test ./... && (cd './it'\\''s: #\n$(x)' && cargo test --workspace)",
+			"go mod download && (cd './it'\\''s: #\n$(x)' && cargo fetch)", "go test ./... && (cd './it'\\''s: #\n$(x)' && cargo test --workspace --no-fail-fast)",
 			"go vet ./... && (cd './it'\\''s: #\n$(x)' && cargo clippy --workspace --all-targets)", "",
 		},
 	} {

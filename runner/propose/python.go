@@ -43,10 +43,10 @@ func python(f folder) (Stack, bool) {
 	}
 	pytest := p.usesPytest()
 	manager, setup, run := p.manager(pytest)
-	s := Stack{Name: "Python (" + manager + ", unittest)", Setup: setup, Test: run + " -m unittest discover", Caches: []string{"pip"}}
+	s := Stack{Name: "Python (" + manager + ", unittest)", Setup: setup, Test: run + " -m unittest discover -v", Caches: []string{"pip"}}
 	switch {
 	case pytest:
-		s.Name, s.Test = "Python ("+manager+", pytest)", run+" -m pytest"
+		s.Name, s.Test = "Python ("+manager+", pytest)", run+" -m pytest -v"
 	case p.tests.dir != f.dir && !p.tests.has("__init__.py"):
 		// Discovery passes over a folder that is no package, and would find no test.
 		s.Test += " -s " + p.tests.dir[strings.LastIndex(p.tests.dir, "/")+1:]

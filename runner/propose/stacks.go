@@ -23,7 +23,7 @@ func golang(f folder) (Stack, bool) {
 
 func rust(f folder) (Stack, bool) {
 	s := Stack{
-		Name: "Rust", Setup: "cargo fetch", Test: "cargo test --workspace", Lint: "cargo check --workspace --all-targets",
+		Name: "Rust", Setup: "cargo fetch", Test: "cargo test --workspace --no-fail-fast", Lint: "cargo check --workspace --all-targets",
 		Build: "cargo build --workspace", Caches: []string{"cargo"},
 	}
 	if !f.has("Cargo.toml") {
@@ -69,9 +69,23 @@ func node(f folder) (Stack, bool) {
 		f.note(name + " has no test script.")
 	} else {
 		// Without CI, some test runners wait for changes and never end.
-		s.Test = "CI=true " + s.Test
+		text, _ := manifest.Scripts["test"].(string)
+		s.Test = "CI=true " + s.Test + perTestFlags(manager, text)
 	}
 	return s, true
+}
+
+// perTestFlags makes a test script that only starts a known runner report each test.
+func perTestFlags(manager, script string) string {
+	runner, _, _ := strings.Cut(script, " ")
+	flags := map[string]string{"jest": " --json", "vitest": " --reporter=tap-flat", "mocha": " --reporter=tap"}[runner]
+	switch {
+	case flags == "" || strings.ContainsAny(script, "&|;") || strings.Contains(script, "--reporter"):
+		return ""
+	case manager == "npm":
+		return " --" + flags
+	}
+	return flags
 }
 
 // nodeManager goes by the manifest's own word, then by the lock file.
