@@ -21,3 +21,26 @@ CREATE TABLE tracker_bindings (
     bound_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (run, kind, target)
 );
+
+-- Recurring work that one server does for all of them.
+CREATE TABLE chores (
+    name       text COLLATE "C" PRIMARY KEY,
+    taken_at   timestamptz NOT NULL DEFAULT now(),
+    not_before timestamptz NOT NULL DEFAULT now()
+);
+
+-- A finding is open until it is settled, and is never opened again.
+CREATE TABLE watchdog_findings (
+    id           text COLLATE "C" PRIMARY KEY,
+    finding      bytea NOT NULL,
+    found_at     timestamptz NOT NULL DEFAULT now(),
+    settled_at   timestamptz,
+    dismissed_by text NOT NULL DEFAULT ''
+);
+
+CREATE INDEX watchdog_findings_open ON watchdog_findings (found_at) WHERE settled_at IS NULL;
+
+CREATE TABLE watchdog_scans (
+    only_row   boolean PRIMARY KEY DEFAULT true CONSTRAINT watchdog_scans_keep_the_last CHECK (only_row),
+    scanned_at timestamptz NOT NULL
+);

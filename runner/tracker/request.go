@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -64,19 +65,19 @@ func (g *GitHub) send(ctx context.Context, method, address string, payload any) 
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	got := reply{body: body, etag: response.Header.Get("ETag")}
+	if link := nextLink.FindStringSubmatch(response.Header.Get("Link")); link != nil {
+		got.next = link[1]
+	}
 	switch {
 	case response.StatusCode == http.StatusNotModified && isKnown:
-		return known, nil
+		return reply{body: known.body, next: got.next}, nil
 	case response.StatusCode >= http.StatusMultipleChoices:
 		return reply{}, g.explain(response, body)
 	case err != nil || !json.Valid(body):
 		return reply{}, g.outage(true, "GitHub's reply was cut short, or is not JSON.")
 	}
-	got := reply{body: body, etag: response.Header.Get("ETag")}
-	if link := nextLink.FindStringSubmatch(response.Header.Get("Link")); link != nil {
-		got.next = link[1]
-	}
-	// A page that is unchanged may still have gained a next one, so a full page is not remembered.
+	// A full page may gain a next one and stay unchanged, and a 304 need not have a Link.
 	if method == http.MethodGet && got.etag != "" && len(body) <= maxCachedSize && !isFullPage(body) && got.next == "" {
 		g.remember(address, got)
 	}
@@ -237,4 +238,14 @@ func each[T any](ctx context.Context, g *GitHub, address string, query url.Value
 		}
 	}
 	return domain.Refuse(domain.TooLarge, "A list on GitHub has more than %d pages.", maxPages).Then("Look on GitHub yourself.")
+}
+
+// Succeed takes over the replies that an earlier GitHub has seen. Asking for what is unchanged then costs no quota.
+func (g *GitHub) Succeed(earlier *GitHub) {
+	earlier.mu.Lock()
+	cached := maps.Clone(earlier.cached)
+	earlier.mu.Unlock()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.cached = cached
 }
