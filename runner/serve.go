@@ -14,6 +14,11 @@ const (
 // Serve carries on every run that needs an owner, until ctx ends. River says
 // when one does, and a sweep finds those whose owner has died.
 func (r *Runner) Serve(ctx context.Context) error {
+	stopChores, err := r.startChores(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopChores()
 	r.attend()
 	wake := func(_ context.Context, id string) error {
 		if r.isShunned(id) || ctx.Err() != nil {
