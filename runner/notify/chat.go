@@ -79,13 +79,16 @@ var discord = service{
 	},
 }
 
+// teamsBlocks keeps a card far below the 28 KB at which posting fails.
+const teamsBlocks = 30
+
 // teams writes text as runs, which unlike text blocks are never read as Markdown.
 var teams = service{
 	example: "the URL that the Workflows trigger shows",
 	dead:    []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone},
 	send: func(ctx context.Context, client *http.Client, l letter) (*http.Response, error) {
 		var body []object
-		for i, line := range strings.Split(lines(l.Title, l.Body, l.Proof()), "\n") {
+		for i, line := range strings.SplitN(lines(l.Title, l.Body, l.Proof()), "\n", teamsBlocks) {
 			run := object{"type": "TextRun", "text": inert(line)}
 			if i == 0 {
 				run["weight"] = "Bolder"
