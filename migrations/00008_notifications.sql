@@ -89,3 +89,9 @@ BEGIN
     RETURN words;
 END $$;
 -- +goose StatementEnd
+
+-- Who last flipped each kill switch, for an owner that logs a flip before its author does.
+CREATE TABLE switch_flips (
+    name  text COLLATE "C" PRIMARY KEY,
+    actor text NOT NULL
+);

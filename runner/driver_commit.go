@@ -3,6 +3,8 @@ package runner
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"chassis/domain"
@@ -77,15 +79,17 @@ func (d *driver) refresh(ctx context.Context) (entries []runlog.Sealed, err erro
 }
 
 func (d *driver) syncSwitches(ctx context.Context) error {
-	var off []string
+	var off, by []string
 	err := d.patiently(ctx, func(ctx context.Context) (err error) {
-		off, err = d.switchesOff(ctx)
+		if off, err = d.switchesOff(ctx); err == nil && !slices.Equal(off, d.run.State.Off) {
+			by, err = d.db.FlippedBy(ctx, d.run.State.Off, off)
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return d.offer(ctx, runlog.Event{Kind: runlog.SwitchesChanged, Off: off})
+	return d.offer(ctx, runlog.Event{Kind: runlog.SwitchesChanged, By: strings.Join(by, " and "), Off: off})
 }
 
 const (

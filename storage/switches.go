@@ -7,23 +7,33 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Switch is a kill switch that is off, with who turned it off and when.
+// Switch is a kill switch that is off, with who turned it off and when. Its JSON is a promise.
 type Switch struct {
-	Name, By string
-	At       time.Time
+	Name string    `json:"name"`
+	By   string    `json:"by"`
+	At   time.Time `json:"at"`
 }
 
 // SetSwitch turns a kill switch off or back on, and hints that anything may have
 // changed. Turning it off again keeps the first record.
 func (db *DB) SetSwitch(ctx context.Context, name string, off bool, by string) error {
-	var statements pgx.Batch
+	flip := `DELETE FROM switches_off WHERE name = $1`
 	if off {
-		statements.Queue(`INSERT INTO switches_off (name, actor) VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, by)
-	} else {
-		statements.Queue(`DELETE FROM switches_off WHERE name = $1`, name)
+		flip = `INSERT INTO switches_off (name, actor) VALUES ($1, $2) ON CONFLICT DO NOTHING`
 	}
+	var statements pgx.Batch
+	statements.Queue(`
+		WITH flipped AS (`+flip+` RETURNING name)
+		INSERT INTO switch_flips SELECT name, $2 FROM flipped ON CONFLICT (name) DO UPDATE SET actor = $2`, name, by)
 	statements.Queue(`SELECT pg_notify($1, '')`, hintChannel)
 	return db.failed("set the kill switch", db.pool.execBatch(ctx, &statements))
+}
+
+// FlippedBy returns who last flipped the switches that are in one of the lists and not in the other.
+func (db *DB) FlippedBy(ctx context.Context, was, now []string) ([]string, error) {
+	return list(ctx, db, "read who flipped the kill switches", pgx.RowTo[string], `
+		SELECT DISTINCT actor FROM switch_flips
+		WHERE coalesce(name = ANY ($1), false) <> coalesce(name = ANY ($2), false) ORDER BY actor`, was, now)
 }
 
 // SwitchesOff returns the kill switches that are off, by name.

@@ -58,7 +58,7 @@ func (s *Server) mount() {
 	post("/setup/:token", anyone, s.completeSetup)
 	post("/signout", domain.Viewer, s.signOut)
 
-	get("/settings", domain.Viewer, showSettings)
+	s.mountSettings(get, post)
 	s.mountDevices(get, post)
 
 	live("/", s.overviewScreen)

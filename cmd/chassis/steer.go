@@ -128,20 +128,13 @@ func (a *app) refuseSubmission(ctx context.Context, run runner.Run, refused *run
 	return refusal.Then("Your edits are still in the checkout. Correct them, and submit again.")
 }
 
-type switchJSON struct {
-	Name string    `json:"name"`
-	By   string    `json:"by"`
-	At   time.Time `json:"at"`
-}
-
 func (a *app) switchCommand() *cobra.Command {
 	list := func(cmd *cobra.Command) error {
 		switches, err := a.db.SwitchesOff(cmd.Context())
 		if err != nil {
 			return err
 		}
-		off := converted(switches, func(s storage.Switch) switchJSON { return switchJSON(s) })
-		return listing(a, off, "Every kill switch is on.", []string{"OFF", "BY", "SINCE"}, func(s switchJSON) []string {
+		return listing(a, switches, "Every kill switch is on.", []string{"OFF", "BY", "SINCE"}, func(s storage.Switch) []string {
 			return []string{s.Name, s.By, s.At.Local().Format(time.DateTime)}
 		})
 	}
@@ -157,7 +150,7 @@ func (a *app) switchCommand() *cobra.Command {
 			return list(cmd)
 		}
 	}
-	return family("switch", "Flip kill switches: rules, operator, dispatch, fork:NAME, provider:NAME",
+	return family("switch", "Flip kill switches: rules, operator, dispatch, work, fork:NAME, provider:NAME",
 		command("off NAME", "Add oversight or delay to every run", flip(true, domain.Member)),
 		command("on NAME", "Go back to what the profiles say", flip(false, domain.Approver)),
 		command("list", "List the switches that are off", a.opened(func(cmd *cobra.Command, _ []string) error { return list(cmd) })),

@@ -82,9 +82,9 @@ func (e Entry) eventSentence() string {
 	case e.Kind == CancelRequested:
 		return who + " cancelled the run." + noted(ev.Note)
 	case e.Kind == SwitchesChanged && len(ev.Off) == 0:
-		return "Every kill switch is on again."
+		return who + " turned every kill switch on again."
 	case e.Kind == SwitchesChanged:
-		return "These kill switches are now off: " + strings.Join(ev.Off, ", ") + "."
+		return who + " flipped a kill switch. Now off: " + strings.Join(ev.Off, ", ") + "."
 	}
 	return string(e.Kind)
 }

@@ -246,7 +246,7 @@ func (s *State) status() (Status, *Wait) {
 		return StatusWaiting, new(OnHuman)
 	case in(HandedOff):
 		return StatusWaiting, new(OnHandoff)
-	case in(Queued) && s.IsOff(SwitchDispatch):
+	case in(Queued) && (s.IsOff(SwitchDispatch) || s.IsOff(SwitchWork)):
 		return StatusWaiting, new(OnPause)
 	case slices.ContainsFunc(s.Visits, func(v *Visit) bool { return v.Phase == Held && v.Hold.Remote }):
 		return StatusWaiting, new(OnRemote)
