@@ -123,7 +123,7 @@ func (a *app) surfaceLintCommand() *cobra.Command {
 				a.showLints(s, result, report.Lints)
 			} else if err := a.printJSON(struct {
 				Outcome string                     `json:"outcome"`
-				Lints   finding.List[finding.Lint] `json:"lints"`
+				Lints   domain.List[finding.Lint] `json:"lints"`
 				Build   *finding.Build             `json:"build,omitempty"`
 			}{result.Outcome, report.Lints, s.build}); err != nil {
 				return err

@@ -5,7 +5,6 @@ package action
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -96,38 +95,4 @@ func CacheKey(ctx context.Context, name string, request Request) (domain.Digest,
 		return "", false
 	}
 	return domain.DigestOf(content), true
-}
-
-const (
-	maxProblems     = 100
-	maxProblemBytes = 2000
-)
-
-// verdict is the part that every result has.
-type verdict struct {
-	Outcome  string   `json:"outcome"`
-	Problems []string `json:"problems"`
-}
-
-// problems collects the sentences that say why a check failed.
-type problems struct {
-	listed []string
-	count  int
-}
-
-func (p *problems) add(format string, args ...any) {
-	if p.count++; p.count <= maxProblems {
-		p.listed = append(p.listed, domain.Clip(domain.OneLine(fmt.Sprintf(format, args...)), maxProblemBytes))
-	}
-}
-
-func (p *problems) verdict() verdict {
-	switch {
-	case p.count == 0:
-		return verdict{Outcome: "passed", Problems: []string{}}
-	case p.count > maxProblems:
-		return verdict{Outcome: "failed", Problems: append(p.listed, fmt.Sprintf("The list stops here; there are %d in all.", p.count))}
-	default:
-		return verdict{Outcome: "failed", Problems: p.listed}
-	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 type capacityResult struct {
-	verdict
+	domain.Verdict
 	Files        int    `json:"files"`
 	Bytes        int64  `json:"bytes"`
 	LargestFile  string `json:"largest_file"`
@@ -46,18 +46,18 @@ func checkCapacity(ctx context.Context, request Request) (any, error) {
 			result.LargestFile, result.LargestBytes = domain.OneLine(file.Path), file.Size
 		}
 	}
-	var found problems
+	var found domain.Problems
 	if maxFiles != nil && uint64(result.Files) > *maxFiles {
-		found.add("The paths hold %s, and the limit is %d.", domain.Plural(result.Files, "file"), *maxFiles)
+		found.Add("The paths hold %s, and the limit is %d.", domain.Plural(result.Files, "file"), *maxFiles)
 	}
 	if maxBytes != nil && uint64(result.Bytes) > *maxBytes {
-		found.add("The paths hold %s, and the limit is %d.", domain.Plural(result.Bytes, "byte"), *maxBytes)
+		found.Add("The paths hold %s, and the limit is %d.", domain.Plural(result.Bytes, "byte"), *maxBytes)
 	}
 	for _, file := range files {
 		if maxFileBytes != nil && uint64(file.Size) > *maxFileBytes {
-			found.add("%q holds %s, and the limit for one file is %d.", file.Path, domain.Plural(file.Size, "byte"), *maxFileBytes)
+			found.Add("%q holds %s, and the limit for one file is %d.", file.Path, domain.Plural(file.Size, "byte"), *maxFileBytes)
 		}
 	}
-	result.verdict = found.verdict()
+	result.Verdict = found.Verdict()
 	return result, nil
 }

@@ -21,7 +21,7 @@ const (
 )
 
 type citationsResult struct {
-	verdict
+	domain.Verdict
 	Citations int `json:"citations"`
 	Verified  int `json:"verified"`
 }
@@ -39,20 +39,17 @@ func checkCitations(ctx context.Context, request Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found problems
+	var found domain.Problems
 	result := citationsResult{Citations: len(entries)}
 	switch {
 	case len(entries) == 0:
-		found.add("There are no citations. Cite at least one file, with its lines and a quote.")
+		found.Add("There are no citations. Cite at least one file, with its lines and a quote.")
 	case len(entries) > maxCitations:
-		found.add("There are %d citations, and at most %d are checked.", len(entries), maxCitations)
+		found.Add("There are %d citations, and at most %d are checked.", len(entries), maxCitations)
 		entries = nil
 	}
-	citations := make([]citation, len(entries))
-	for i, entry := range entries {
-		citations[i] = parseCitation(entry)
-	}
-	if err := verifyCitations(ctx, request, citations); err != nil {
+	citations, err := verifyCitations(ctx, request, entries)
+	if err != nil {
 		return nil, err
 	}
 	for i, c := range citations {
@@ -60,12 +57,12 @@ func checkCitations(ctx context.Context, request Request) (any, error) {
 		case c.fault == "":
 			result.Verified++
 		case c.file == "":
-			found.add("Citation %d: %s.", i+1, c.fault)
+			found.Add("Citation %d: %s.", i+1, c.fault)
 		default:
-			found.add("Citation %d (%s): %s.", i+1, domain.Clip(c.file, 300), c.fault)
+			found.Add("Citation %d (%s): %s.", i+1, domain.Clip(c.file, 300), c.fault)
 		}
 	}
-	result.verdict = found.verdict()
+	result.Verdict = found.Verdict()
 	return result, nil
 }
 
@@ -134,10 +131,20 @@ func parseSpan(encoded string) [2]int {
 	return [2]int{numbers[0], numbers[len(numbers)-1]}
 }
 
-// verifyCitations sets the fault of each citation that the commit does not bear out.
-func verifyCitations(ctx context.Context, request Request, citations []citation) error {
-	byFile := map[string][]*citation{}
-	for i := range citations {
+// CitationFaults says of each entry why the commit does not bear it out, or "".
+func CitationFaults(ctx context.Context, request Request, entries []json.RawMessage) ([]string, error) {
+	citations, err := verifyCitations(ctx, request, entries)
+	faults := make([]string, len(citations))
+	for i, c := range citations {
+		faults[i] = c.fault
+	}
+	return faults, err
+}
+
+func verifyCitations(ctx context.Context, request Request, entries []json.RawMessage) ([]citation, error) {
+	citations, byFile := make([]citation, len(entries)), map[string][]*citation{}
+	for i, entry := range entries {
+		citations[i] = parseCitation(entry)
 		if c := &citations[i]; c.fault == "" {
 			c.fault = "the commit has no such file"
 			byFile[path.Clean(c.file)] = append(byFile[path.Clean(c.file)], c)
@@ -145,7 +152,7 @@ func verifyCitations(ctx context.Context, request Request, citations []citation)
 	}
 	files, err := request.Repo.Files(ctx, request.Commit)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var cited []workspace.File
 	for _, file := range files {
@@ -157,7 +164,7 @@ func verifyCitations(ctx context.Context, request Request, citations []citation)
 			c.fault = fmt.Sprintf("it is a symlink, a submodule or a file of more than %d MiB", maxCitedBytes>>20)
 		}
 	}
-	return request.Repo.ReadFiles(ctx, cited, maxCitedBytes, func(file workspace.File, content []byte) error {
+	return citations, request.Repo.ReadFiles(ctx, cited, maxCitedBytes, func(file workspace.File, content []byte) error {
 		text := squeeze(content)
 		for _, c := range byFile[file.Path] {
 			c.fault = text.fault(c)

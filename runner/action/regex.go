@@ -10,7 +10,7 @@ import (
 const maxPatterns = 1000
 
 type regexResult struct {
-	verdict
+	domain.Verdict
 	Patterns int `json:"patterns"`
 	Safe     int `json:"safe"`
 }
@@ -24,14 +24,14 @@ func checkRegexSafety(ctx context.Context, request Request) (any, error) {
 		return nil, domain.Refuse(domain.TooLarge, "with.patterns holds %d patterns, and the limit is %d.", len(patterns), maxPatterns).
 			Then("Divide them among several stages.")
 	}
-	var found problems
+	var found domain.Problems
 	for i, pattern := range patterns {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		if err := backtrack.Check(pattern); err != nil {
-			found.add("Pattern %d (%s) %v.", i+1, domain.Clip(pattern, 200), err)
+			found.Add("Pattern %d (%s) %v.", i+1, domain.Clip(pattern, 200), err)
 		}
 	}
-	return regexResult{verdict: found.verdict(), Patterns: len(patterns), Safe: len(patterns) - found.count}, nil
+	return regexResult{Verdict: found.Verdict(), Patterns: len(patterns), Safe: len(patterns) - found.Count()}, nil
 }

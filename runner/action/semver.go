@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"chassis/domain"
 	"github.com/Masterminds/semver/v3"
 )
 
@@ -16,29 +17,29 @@ func checkSemver(_ context.Context, request Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found problems
+	var found domain.Problems
 	result := struct {
-		verdict
+		domain.Verdict
 		Version string `json:"version"`
 	}{}
 	version, err := semver.NewVersion(strings.TrimSpace(versionText))
 	if err != nil {
-		found.add("%q is not a version: %v.", versionText, err)
+		found.Add("%q is not a version: %v.", versionText, err)
 	} else {
 		result.Version = version.String()
 	}
 	constraint, err := semver.NewConstraint(strings.TrimSpace(constraintText))
 	if err != nil {
-		found.add("%q is not a version constraint: %v.", constraintText, err)
+		found.Add("%q is not a version constraint: %v.", constraintText, err)
 	}
-	if found.count == 0 && !constraint.Check(version) {
+	if found.Count() == 0 && !constraint.Check(version) {
 		_, reasons := constraint.Validate(version)
 		why := make([]string, len(reasons))
 		for i, reason := range reasons {
 			why[i] = reason.Error()
 		}
-		found.add("%s does not satisfy %q: %s.", version, constraintText, strings.Join(why, "; "))
+		found.Add("%s does not satisfy %q: %s.", version, constraintText, strings.Join(why, "; "))
 	}
-	result.verdict = found.verdict()
+	result.Verdict = found.Verdict()
 	return result, nil
 }

@@ -15,7 +15,7 @@ import (
 const maxListBytes = 120 << 10
 
 type structureResult struct {
-	verdict
+	domain.Verdict
 	Files int `json:"files"`
 	// Delegated counts the files that were left to the configured command.
 	Delegated int `json:"delegated"`
@@ -34,7 +34,7 @@ func checkStructure(ctx context.Context, request Request) (any, error) {
 	}) {
 		return nil, domain.Refuse(domain.Invalid, "with.symbols holds a name that is blank or not one line.").Then("Give one name in each entry.")
 	}
-	var found problems
+	var found domain.Problems
 	files, err := matchEach(ctx, request, paths, &found)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func checkStructure(ctx context.Context, request Request) (any, error) {
 		case !known:
 			others = append(others, file.Path)
 		case file.Size > language.maxBytes:
-			found.add("%q is too large to parse: the limit is %d MiB.", file.Path, language.maxBytes>>20)
+			found.Add("%q is too large to parse: the limit is %d MiB.", file.Path, language.maxBytes>>20)
 		default:
 			native = append(native, file)
 		}
@@ -56,7 +56,7 @@ func checkStructure(ctx context.Context, request Request) (any, error) {
 	err = request.Repo.ReadFiles(ctx, native, maxSourceBytes, func(file workspace.File, content []byte) error {
 		declared, err := languages[path.Ext(file.Path)].parse(content)
 		if err != nil {
-			found.add("%q does not parse: %v.", file.Path, err)
+			found.Add("%q does not parse: %v.", file.Path, err)
 		}
 		missing = slices.DeleteFunc(missing, func(symbol string) bool { return declared[symbol] })
 		return ctx.Err()
@@ -71,21 +71,21 @@ func checkStructure(ctx context.Context, request Request) (any, error) {
 		missing = nil
 	}
 	for _, symbol := range missing {
-		found.add("No matched Go file declares %q.", symbol)
+		found.Add("No matched Go file declares %q.", symbol)
 	}
-	result.verdict = found.verdict()
+	result.Verdict = found.Verdict()
 	return result, nil
 }
 
 // matchEach returns the regular files that match, and reports each pattern that matches none.
-func matchEach(ctx context.Context, request Request, patterns []string, found *problems) ([]workspace.File, error) {
+func matchEach(ctx context.Context, request Request, patterns []string, found *domain.Problems) ([]workspace.File, error) {
 	files, err := request.Repo.Files(ctx, request.Commit)
 	if err != nil {
 		return nil, err
 	}
 	files = slices.DeleteFunc(files, func(file workspace.File) bool { return !file.Regular() })
 	if len(patterns) == 0 {
-		found.add("with.paths is empty, so no file was checked.")
+		found.Add("with.paths is empty, so no file was checked.")
 	}
 	for _, pattern := range patterns {
 		matched, err := workspace.Select(files, pattern)
@@ -93,21 +93,21 @@ func matchEach(ctx context.Context, request Request, patterns []string, found *p
 			return nil, err
 		}
 		if len(matched) == 0 {
-			found.add("No file matches %q.", pattern)
+			found.Add("No file matches %q.", pattern)
 		}
 	}
 	return workspace.Select(files, patterns...)
 }
 
 // delegate has the configured command check the files, and look for the symbols in them.
-func delegate(ctx context.Context, request Request, files, symbols []string, found *problems) error {
+func delegate(ctx context.Context, request Request, files, symbols []string, found *domain.Problems) error {
 	if strings.TrimSpace(request.StructureCommand) == "" || request.Command == nil {
-		found.add("%s cannot be checked, starting with %q: Chassis parses only Go, JSON and YAML, and no structure command is configured.",
+		found.Add("%s cannot be checked, starting with %q: Chassis parses only Go, JSON and YAML, and no structure command is configured.",
 			domain.Plural(len(files), "file"), files[0])
 		return nil
 	}
 	if i := slices.IndexFunc(files, func(name string) bool { return strings.Contains(name, "\n") }); i >= 0 {
-		found.add("%q cannot be given to the structure command, because its name holds a line break.", files[i])
+		found.Add("%q cannot be given to the structure command, because its name holds a line break.", files[i])
 		return nil
 	}
 	fileList, symbolList := strings.Join(files, "\n"), strings.Join(symbols, "\n")
@@ -121,17 +121,20 @@ func delegate(ctx context.Context, request Request, files, symbols []string, fou
 	}
 	if exit < 0 || exit > 125 {
 		return domain.Refuse(domain.Unavailable, "The structure command could not run (exit status %d): %s.",
-			exit, domain.OneLine(domain.Clip(strings.TrimSpace(string(output)), maxProblemBytes))).
+			exit, domain.OneLine(domain.Clip(strings.TrimSpace(string(output)), maxComplaint))).
 			Then("Install the program, or correct the command in .chassis/config.yaml.")
 	}
 	if exit == 0 {
 		return nil
 	}
-	found.add("The structure command failed with exit status %d.", exit)
+	found.Add("The structure command failed with exit status %d.", exit)
 	for line := range strings.Lines(string(output)) {
 		if line = strings.TrimSpace(line); line != "" {
-			found.add("%s", line)
+			found.Add("%s", line)
 		}
 	}
 	return nil
 }
+
+// maxComplaint is how much of a command's output an error quotes.
+const maxComplaint = 2000

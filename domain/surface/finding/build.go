@@ -47,18 +47,18 @@ type Build struct {
 	Format     string `json:"format"`
 	Migrations int    `json:"migrations"`
 	// Postgres is the clone's major version.
-	Postgres int          `json:"postgres"`
-	Supplied Supplied     `json:"supplied"`
-	Notes    List[string] `json:"notes"`
+	Postgres int                 `json:"postgres"`
+	Supplied Supplied            `json:"supplied"`
+	Notes    domain.List[string] `json:"notes"`
 	// Incomplete says what the clone lacks.
-	Incomplete List[string] `json:"incomplete"`
-	Failure    *Failure     `json:"failure,omitempty"`
+	Incomplete domain.List[string] `json:"incomplete"`
+	Failure    *Failure            `json:"failure,omitempty"`
 }
 
 // Supplied is a surface.Setup whose lists are always there.
 type Supplied struct {
-	Roles   List[string] `json:"roles"`
-	Objects List[string] `json:"objects"`
+	Roles   domain.List[string] `json:"roles"`
+	Objects domain.List[string] `json:"objects"`
 }
 
 // SuppliedTo lists what a clone was given, as far as a result has room.

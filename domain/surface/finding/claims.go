@@ -46,7 +46,7 @@ func ParseClaims(value any) ([]Claim, error) {
 // Claims is the result of surface_claims. It has passed when every claim could be checked, whatever the verdicts.
 type Claims struct {
 	Head
-	Claims List[CheckedClaim] `json:"claims"`
+	Claims domain.List[CheckedClaim] `json:"claims"`
 }
 
 // CheckedClaim is a claim with its verdict. The report's judgements are in the same order.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"chassis/domain"
 	"chassis/domain/surface"
 	"chassis/domain/surface/access"
 	"chassis/domain/surface/drift"
@@ -58,14 +59,14 @@ func TestAMalformedClaimIsKeptAndUnknown(t *testing.T) {
 }
 
 func TestRehearsalOutcome(t *testing.T) {
-	some := List[string]{"x"}
+	some := domain.List[string]{"x"}
 	for want, rehearsals := range map[string][]Rehearsal{
-		Passed: {{}, {Claims: List[RehearsedClaim]{{After: access.NoRows, Closed: true}}}},
+		Passed: {{}, {Claims: domain.List[RehearsedClaim]{{After: access.NoRows, Closed: true}}}},
 		Failed: {
-			{Failure: &Failure{}}, {Edited: some}, {Widened: List[Change]{{}}, NotCarried: some},
-			{Claims: List[RehearsedClaim]{{After: access.Partly}, {}}},
+			{Failure: &Failure{}}, {Edited: some}, {Widened: domain.List[Change]{{}}, NotCarried: some},
+			{Claims: domain.List[RehearsedClaim]{{After: access.Partly}, {}}},
 		},
-		Incomplete: {{NotCarried: some}, {Altered: List[Change]{{}}}, {Claims: List[RehearsedClaim]{{}}}, {Failure: &Failure{}, Incomplete: some}},
+		Incomplete: {{NotCarried: some}, {Altered: domain.List[Change]{{}}}, {Claims: domain.List[RehearsedClaim]{{}}}, {Failure: &Failure{}, Incomplete: some}},
 	} {
 		for _, r := range rehearsals {
 			if r.Decide(); r.Outcome != want {

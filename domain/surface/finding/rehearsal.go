@@ -17,19 +17,19 @@ type Rehearsal struct {
 	Head
 	// Applied lists the new migrations. Edited lists the baseline's that were
 	// changed or removed, which production will not run again.
-	Applied List[string] `json:"applied"`
-	Edited  List[string] `json:"edited"`
-	Failure *Failure     `json:"failure,omitempty"`
+	Applied domain.List[string] `json:"applied"`
+	Edited  domain.List[string] `json:"edited"`
+	Failure *Failure            `json:"failure,omitempty"`
 	// NotCarried is production's authority drift that the rehearsal clone lacks.
-	NotCarried List[string] `json:"not_carried"`
+	NotCarried domain.List[string] `json:"not_carried"`
 	// Incomplete is whatever else keeps the rehearsal from standing for production.
-	Incomplete List[string] `json:"incomplete"`
-	Notes      List[string] `json:"notes"`
+	Incomplete domain.List[string] `json:"incomplete"`
+	Notes      domain.List[string] `json:"notes"`
 
-	Claims List[RehearsedClaim] `json:"claims"`
+	Claims domain.List[RehearsedClaim] `json:"claims"`
 	// Widened is what roles can newly do. Altered may go either way: a policy, a view or a routine was rewritten.
-	Widened List[Change] `json:"widened"`
-	Altered List[Change] `json:"altered"`
+	Widened domain.List[Change] `json:"widened"`
+	Altered domain.List[Change] `json:"altered"`
 }
 
 // Change is a change of access in the rehearsal.

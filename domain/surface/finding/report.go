@@ -53,25 +53,25 @@ func Gaps(s *surface.Snapshot) []string {
 type Comparison struct {
 	Head
 	// Total counts the differences, and Widening those that widen access.
-	Total       int              `json:"total"`
-	Widening    int              `json:"widening"`
-	Differences List[Difference] `json:"differences"`
-	Ignored     int              `json:"ignored"`
-	Accepted    int              `json:"accepted"`
+	Total       int                     `json:"total"`
+	Widening    int                     `json:"widening"`
+	Differences domain.List[Difference] `json:"differences"`
+	Ignored     int                     `json:"ignored"`
+	Accepted    int                     `json:"accepted"`
 	// Incomplete says why there may be more differences, or some of these may be none.
-	Incomplete List[string] `json:"incomplete"`
+	Incomplete domain.List[string] `json:"incomplete"`
 }
 
 // Difference is a drift.Difference without its definitions.
 type Difference struct {
-	ID        string       `json:"id"`
-	Kind      surface.Kind `json:"kind"`
-	Object    string       `json:"object"`
-	Effect    drift.Effect `json:"effect"`
-	Roles     List[string] `json:"roles"`
-	Authority bool         `json:"authority"`
-	CloneOnly bool         `json:"clone_only"`
-	Sentence  string       `json:"sentence"`
+	ID        string              `json:"id"`
+	Kind      surface.Kind        `json:"kind"`
+	Object    string              `json:"object"`
+	Effect    drift.Effect        `json:"effect"`
+	Roles     domain.List[string] `json:"roles"`
+	Authority bool                `json:"authority"`
+	CloneOnly bool                `json:"clone_only"`
+	Sentence  string              `json:"sentence"`
 }
 
 // Compare compares the surfaces. With no difference and a gap in either, the outcome is Incomplete and not Same.
@@ -109,10 +109,10 @@ func Compare(clone, production *surface.Snapshot, options drift.Options) (Compar
 // Lints is the result of surface_lint.
 type Lints struct {
 	Head
-	Total int        `json:"total"`
-	Lints List[Lint] `json:"lints"`
+	Total int               `json:"total"`
+	Lints domain.List[Lint] `json:"lints"`
 	// Incomplete says why there may be more.
-	Incomplete List[string] `json:"incomplete"`
+	Incomplete domain.List[string] `json:"incomplete"`
 }
 
 // Lint is a likely mistake, with the surfaces that have it.
