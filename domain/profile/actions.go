@@ -26,7 +26,7 @@ var (
 )
 
 // actions needs one row for each action that the runner performs.
-var actions = map[string]action{
+var actions = withAuditActions(map[string]action{
 	combineAction: {outcomes: []string{"combined", "conflict"}, with: map[string]shape{"from": filledShape}, writes: true},
 	"citations":   {outcomes: verdicts, with: map[string]shape{"citations": {want: expr.List}}, required: []string{"citations"}},
 	"recall":      {outcomes: []string{"found", "missing"}, with: map[string]shape{"key": filledShape}, required: []string{"key"}},
@@ -38,6 +38,9 @@ var actions = map[string]action{
 		outcomes: []string{"done"}, with: map[string]shape{"key": filledShape, "value": anyShape},
 		required: []string{"key", "value"}, writes: true,
 	},
+	"providers":    {outcomes: verdicts, with: map[string]shape{"roles": textsShape}, required: []string{"roles"}},
+	"hand_over":    {outcomes: []string{"done"}, with: map[string]shape{}, writes: true},
+	"archive":      {outcomes: []string{"done"}, with: map[string]shape{}, writes: true},
 	"regex_safety": {outcomes: verdicts, with: map[string]shape{"patterns": textsShape}, required: []string{"patterns"}},
 	"capacity": {
 		outcomes: verdicts,
@@ -94,7 +97,7 @@ var actions = map[string]action{
 		outcomes: []string{Passed, Failed, "incomplete"}, with: map[string]shape{"production": filledShape, "claims": {want: expr.List}},
 		required: []string{"production"},
 	},
-}
+})
 
 // ActionNames lists the actions that use may name, sorted.
 func ActionNames() []string { return slices.Sorted(maps.Keys(actions)) }

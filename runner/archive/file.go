@@ -17,7 +17,9 @@ import (
 	"strings"
 
 	"chassis/domain"
+	"chassis/domain/profile"
 	"chassis/domain/runlog"
+	"chassis/domain/state"
 )
 
 // maxDocument bounds what is read into memory: the manifest, the state, a log
@@ -33,7 +35,19 @@ type fileChecker struct {
 }
 
 // VerifyFile checks an archive as VerifyStored checks a run. It needs no database.
-func VerifyFile(from io.Reader) (Verdict, error) {
+func VerifyFile(from io.Reader) (Verdict, error) { return ReadFile(from, nil) }
+
+// Step is an entry of an archive that has held so far, with the state after it.
+type Step struct {
+	runlog.Sealed
+	Profile *profile.Profile
+	State   *state.State
+	// Evidence reads from the archive.
+	Evidence func(domain.Digest) ([]byte, error)
+}
+
+// ReadFile is VerifyFile that also shows each entry to visit. An error from visit ends it.
+func ReadFile(from io.Reader, visit func(Step) error) (Verdict, error) {
 	notOurs := domain.Refuse(domain.Invalid, "That file is not a Chassis archive.").Then("chassis export RUN FILE writes one.")
 	zipped, err := gzip.NewReader(from)
 	if errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.EOF) {
@@ -42,6 +56,7 @@ func VerifyFile(from io.Reader) (Verdict, error) {
 		return Verdict{}.conclude(damaged(err))
 	}
 	c := &fileChecker{members: tar.NewReader(zipped)}
+	c.visit = visit
 	if c.spool, err = os.MkdirTemp("", "chassis-verify-"); err != nil {
 		return Verdict{}, err
 	}

@@ -50,6 +50,8 @@ type checker struct {
 	// checkpoint is the stored state.
 	checkpoint []byte
 	stored     state.State
+	// visit may be nil.
+	visit func(Step) error
 
 	def    *reducer.Definition
 	replay *reducer.Replay
@@ -110,6 +112,11 @@ func (c *checker) next(e runlog.Sealed) error {
 		}
 	}
 	c.Entries, c.Head = e.Seq, e.Hash
+	if c.visit != nil {
+		if err := c.visit(Step{e, c.def.Profile, c.replay.State(), c.read}); err != nil {
+			return err
+		}
+	}
 	if e.Seq != c.stored.Seq {
 		return nil
 	}

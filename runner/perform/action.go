@@ -154,15 +154,3 @@ func (j *job) combine(ctx context.Context, _ map[string]any) (any, error) {
 	}
 	return json.RawMessage(`{"outcome":"combined","conflicts":[]}`), j.keepCommit(ctx, repo, captured, parents...)
 }
-
-// handOver creates the run's branch in the user's repository, and reads it back. Doing it twice is harmless.
-func (j *job) handOver(ctx context.Context) error {
-	if err := j.start(runlog.Launch{}); err != nil {
-		return err
-	}
-	repo, err := j.session.Repo(ctx, j.work.Commit)
-	if err != nil {
-		return err
-	}
-	return repo.HandOver(ctx, j.State.Branch(), j.work.Commit)
-}

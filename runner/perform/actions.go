@@ -6,15 +6,18 @@ import (
 	"slices"
 
 	"chassis/domain"
+	"chassis/domain/audit"
 	"chassis/domain/config"
 	"chassis/domain/reducer"
 	"chassis/storage"
 )
 
+// doer returns an action's result, which is encoded as JSON.
+type doer = func(j *job, ctx context.Context, with map[string]any) (any, error)
+
 // actor performs one action.
 type actor struct {
-	// do returns the result, which is encoded as JSON.
-	do func(j *job, ctx context.Context, with map[string]any) (any, error)
+	do doer
 	// confined says whether it runs the repository's code, and so needs the sandbox and a slot. Nil is never.
 	confined func(*config.Config) bool
 }
@@ -26,6 +29,31 @@ var actors = map[string]actor{
 	reducer.Combine: {do: (*job).combine},
 	"recall":        {do: (*job).recall},
 	"remember":      {do: (*job).remember},
+
+	"providers": {do: typed((*job).checkProviders)},
+	"hand_over": {do: (*job).handOverNow},
+	"archive":   {do: (*job).archive},
+
+	"audit_lenses":    {do: typed((*job).auditLenses)},
+	"audit_inventory": {do: onFiles(auditArguments.inventory)},
+	"audit_areas":     {do: onFiles(audit.Division.CheckAreas)},
+	"audit_coverage":  {do: onFiles(audit.Division.CheckCoverage)},
+	"audit_plan":      {do: onFiles(auditArguments.plan)},
+	"audit_packs":     {do: onFiles(audit.Packing.Pack)},
+	"audit_counts":    {do: pure(auditArguments.counts)},
+	"audit_collect":   {do: typed((*job).auditCollect)},
+	"audit_merge":     {do: fallible(audit.Merging.Merge)},
+	"audit_verdicts":  {do: fallible(audit.Judging.Judge)},
+	"audit_reach":     {do: pure(audit.Reaching.Reach)},
+	"audit_agenda":    {do: pure(auditArguments.agenda)},
+	"audit_clusters":  {do: typed((*job).auditClusters)},
+	"audit_manifest":  {do: pure(audit.Fix.Check)},
+	"audit_proofs":    {do: pure(audit.Proving.Prove)},
+	"audit_close":     {do: pure(audit.Closing.Close)},
+	"audit_classify":  {do: typed((*job).auditClassify)},
+	"audit_score":     {do: pure(auditScore)},
+	"audit_report":    {do: typed((*job).auditReport)},
+	"audit_archive":   {do: typed((*job).auditArchive)},
 
 	"capacity":     {do: (*job).check},
 	"citations":    {do: (*job).check},
@@ -54,7 +82,7 @@ var actors = map[string]actor{
 }
 
 // typed makes an actor's do of a function that takes its arguments as a struct.
-func typed[Arguments, Result any](do func(*job, context.Context, Arguments) (Result, error)) func(*job, context.Context, map[string]any) (any, error) {
+func typed[Arguments, Result any](do func(*job, context.Context, Arguments) (Result, error)) doer {
 	return func(j *job, ctx context.Context, with map[string]any) (any, error) {
 		var arguments Arguments
 		content, err := json.Marshal(with)

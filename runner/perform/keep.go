@@ -93,15 +93,26 @@ func (j *job) keepCommit(ctx context.Context, repo *workspace.Repo, c workspace.
 	return errors.Join(errs[:]...)
 }
 
+// spool opens a temporary file. With no name, it cannot be left behind.
+func (p *Performer) spool() (*os.File, error) {
+	file, err := os.CreateTemp(p.Home, "spool-*")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
 // KeepBundle stores a commit as a git bundle that builds on its parents.
 func (p *Performer) KeepBundle(ctx context.Context, repo *workspace.Repo, run string, commit domain.Commit, parents []domain.Commit) (domain.Digest, error) {
-	file, err := os.CreateTemp(p.Home, "bundle-*")
+	file, err := p.spool()
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	// With no name, the file cannot be left behind.
-	if err := errors.Join(os.Remove(file.Name()), repo.Bundle(ctx, commit, parents, file)); err != nil {
+	if err := repo.Bundle(ctx, commit, parents, file); err != nil {
 		return "", err
 	}
 	var digest domain.Digest

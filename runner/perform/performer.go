@@ -148,6 +148,9 @@ func (j *job) perform(ctx context.Context) (err error) {
 	case runlog.Action, runlog.Watch:
 		return j.action(ctx)
 	case runlog.Handover:
+		if err := j.start(runlog.Launch{}); err != nil {
+			return err
+		}
 		return j.handOver(ctx)
 	}
 	return fmt.Errorf("unknown kind of work %q", j.work.Kind)
