@@ -27,9 +27,9 @@ func TestProposal(t *testing.T) {
 			gittest.Files{"go.work": "", "a/go.mod": ""}, "go mod download",
 			"go test $(go list -m -f '{{.Dir}}/...')", "go vet $(go list -m -f '{{.Dir}}/...')", "",
 		},
-		"npm":  {gittest.Files{"package.json": "\uFEFF" + scripts, "package-lock.json": ""}, "npm ci --no-audit --no-fund", "CI=true npm run test", "npm run lint", ""},
-		"pnpm": {gittest.Files{"package.json": scripts, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "CI=true pnpm run test", "pnpm run lint", ""},
-		"yarn": {gittest.Files{"package.json": scripts, "yarn.lock": ""}, "yarn install --frozen-lockfile", "CI=true yarn run test", "yarn run lint", ""},
+		"npm":  {gittest.Files{"package.json": "\uFEFF" + scripts, "package-lock.json": ""}, "npm ci --no-audit --no-fund", "CI=true npm run test -- --reporter=tap-flat", "npm run lint", ""},
+		"pnpm": {gittest.Files{"package.json": scripts, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "CI=true pnpm run test --reporter=tap-flat", "pnpm run lint", ""},
+		"yarn": {gittest.Files{"package.json": scripts, "yarn.lock": ""}, "yarn install --frozen-lockfile", "CI=true yarn run test --reporter=tap-flat", "yarn run lint", ""},
 		"jest": {gittest.Files{"package.json": `{"scripts": {"test": "jest --ci"}}`, "package-lock.json": ""}, "npm ci --no-audit --no-fund", "CI=true npm run test -- --json", "", ""},
 		"declared yarn": {
 			gittest.Files{"package.json": `{"packageManager": "yarn@4.1.0"}`, "yarn.lock": "", "pnpm-lock.yaml": ""},
