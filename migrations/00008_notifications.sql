@@ -76,7 +76,9 @@ BEGIN
         FOR listener IN
             SELECT c.name FROM channels c
             WHERE c.stopped = '' AND (c.elevations OR NOT n.opt_in)
-                AND (SELECT count(*) FROM deliveries d WHERE d.channel = c.name AND d.status = 'pending') < 1000
+                AND 1000 > (
+                    SELECT count(*) FROM deliveries d
+                    WHERE d.channel = c.name AND d.status = 'pending' AND (d.due_at <= now() OR d.attempts > 0))
                 AND (n.once IS NULL OR NOT EXISTS (
                     SELECT FROM deliveries d
                     WHERE d.channel = c.name AND d.once = n.once AND d.status IN ('pending', 'accepted')

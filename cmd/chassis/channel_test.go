@@ -16,10 +16,11 @@ const releaseProfile = `
 version: 1
 name: release
 expires: 8h
+inputs: {check: {type: string, default: "true"}}
 terminals: {shipped: success, held: failure}
 stages:
   - {id: ask, fork: {question: Ship it, options: [ship, hold], otherwise: human}, next: {ship: check, hold: held}}
-  - {id: check, run: "true", next: {passed: shipped, failed: held}}
+  - {id: check, run: {expr: inputs.check}, next: {passed: shipped, failed: held}}
 `
 
 // withChannel returns a terminal in a repository with the profile "release", and the scripted service that it notifies.
@@ -47,7 +48,8 @@ func TestFromANotificationToTheClosingMessageOnAPhone(t *testing.T) {
 	t.Parallel()
 	term, chat := withChannel(t, notice.Slack)
 	term.addUser("lead", "approver")
-	owner := term.start("run", "release", "--id", "night")
+	latch := term.latch()
+	owner := term.start("run", "release", "--id", "night", "--input", "check="+latch.Wait())
 
 	phone := browsertest.Launch(t, 390, 844)
 	phone.Open(chat.Await("night is waiting for you").Link)
@@ -55,10 +57,13 @@ func TestFromANotificationToTheClosingMessageOnAPhone(t *testing.T) {
 	phone.SignIn("lead", testPassword)
 	phone.WaitText("Ship it")
 	phone.WaitLive()
-	phone.Click(`[name="choice"][value="ship"]`)
-	phone.WaitText("Done: shipped.")
+	phone.Follow(`[name="choice"][value="ship"]`)
+	check := latch.Await()
+	phone.WaitText("Working on check")
+	chat.Await("lead answered for night")
 	equal(t, "the phone scrolls sideways", phone.ScrollsSideways(), false)
-	screenshot(t, phone, "done")
+	screenshot(t, phone, "moving-on")
+	check.Release()
 	owner.wait(0)
 
 	messages := chat.Messages()

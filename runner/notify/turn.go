@@ -35,7 +35,7 @@ func (n *Notifier) takeTurn(k key, channel string) (bool, error) {
 	}
 	ctx, cancel := context.WithTimeout(n.life, requestTime)
 	defer cancel()
-	now := time.Now()
+	now, planned := time.Now(), turn.Message.At
 	result, err := n.attempt(ctx, k, &turn, now)
 	switch {
 	case err != nil:
@@ -45,7 +45,8 @@ func (n *Notifier) takeTurn(k key, channel string) (bool, error) {
 		result = storage.TurnResult{Status: notice.Pending, Stopped: turn.Stopped, Detail: "Chassis stopped before the service answered."}
 	}
 	if turn.Message.Kind == notice.Digest && result.Status != notice.Pending {
-		result.NextDigest, _ = nextDigest(turn.Digest, now) // It was checked when it was set.
+		// Where this clock is behind the database's, the time after now would be this digest's again.
+		result.NextDigest, _ = nextDigest(turn.Digest, now.Add(max(planned.Sub(now), 0))) // It was checked when it was set.
 		if result.DigestSince = turn.Message.Since; result.Status == notice.Accepted {
 			result.DigestSince = now
 		}
