@@ -55,7 +55,7 @@ func (r *Runner) Unheeded(ctx context.Context, p *Plan, run Run) ([]string, erro
 	}{
 		{"profile", edited},
 		{"configuration", s.Config != start.Config},
-		{"starting commit", cmp.Or(s.Parent, s.Baseline) != start.Baseline},
+		{"starting commit", s.Origin == "" && cmp.Or(s.Parent, s.Baseline) != start.Baseline},
 		{"provider", p.Provider != "" && s.Provider != p.Provider},
 		{"worker", p.Worker != "" && s.Worker != p.Worker},
 	} {

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"chassis/domain/delivery"
 	"chassis/domain/reducer"
 	"chassis/domain/state"
 	"chassis/runner/evidence"
@@ -131,4 +132,8 @@ type Run struct {
 }
 
 // Summary sums the run up.
-func (r Run) Summary() state.Summary { return r.State.Summary(r.Profile) }
+func (r Run) Summary() state.Summary {
+	sum := r.State.Summary(r.Profile)
+	sum.Delivery = delivery.Of(r.Profile, r.State)
+	return sum
+}

@@ -176,6 +176,11 @@ func (r *Runner) pinBaseline(ctx context.Context, p *Plan, start *runlog.Start) 
 	if err != nil {
 		return err
 	}
+	if p.def.Profile.FromOrigin {
+		if err := r.pinOrigin(ctx, p, repo, start); err != nil {
+			return err
+		}
+	}
 	if !p.IncludeUncommitted {
 		start.LeftOut = len(p.Uncommitted)
 		return repo.Import(ctx, start.Run, start.Baseline)

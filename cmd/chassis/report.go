@@ -41,12 +41,15 @@ func (a *app) report(ctx context.Context, run runner.Run) error {
 	}
 	rows = append(rows, []string{"Log", fmt.Sprintf("%d entries, head %s", s.Seq, s.Head)})
 	if s.Branch != nil {
-		rows = append(rows, []string{"Changes", fmt.Sprintf("git diff %s %s", s.Baseline.Short(), *s.Branch)})
+		rows = append(rows, []string{"Changes", fmt.Sprintf("git diff %s %s", run.State.Track(state.Root).Base.Short(), *s.Branch)})
 	}
 	if _, up := a.serverURL(ctx); up {
 		rows = append(rows, []string{"Page", s.URL})
 	}
 	if err := a.table(rows); err != nil {
+		return err
+	}
+	if err := a.printDelivery(ctx, run, s.Delivery); err != nil {
 		return err
 	}
 	a.printFindings(ctx, run)

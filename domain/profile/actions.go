@@ -71,6 +71,25 @@ var actions = withAuditActions(map[string]action{
 	"compare_defects":    {outcomes: verdicts, with: reportsShape, required: []string{"before", "after"}},
 	"clone_build":        {outcomes: []string{"built", Failed, "incomplete"}, with: map[string]shape{"production": textShape}},
 	"production_capture": {outcomes: []string{"captured", "unavailable"}, with: map[string]shape{}},
+	ContractRead: {
+		outcomes: []string{"read", "invalid", "withdrawn"},
+		with:     map[string]shape{"contract": textShape, "plan": textShape, "authorised": textShape, "authorised_by": textShape},
+	},
+	ContractAdmit: {outcomes: []string{"admitted", "ask", "refused"}, with: map[string]shape{"delivery": filledShape}},
+	ContractDraft: {
+		outcomes: []string{"drafted", "invalid"}, required: []string{"card", "draft", "delivery"},
+		with: map[string]shape{"card": filledShape, "draft": anyShape, "delivery": filledShape},
+	},
+	Candidate:  {outcomes: verdicts, with: map[string]shape{"scope": patternsShape}, required: []string{"scope"}},
+	Verify:     {outcomes: verdicts, with: map[string]shape{"commands": textsShape, "commit": filledShape}, required: []string{"commands"}},
+	Rebase:     {outcomes: []string{"rebased", "conflict"}, with: map[string]shape{}, writes: true},
+	Push:       {outcomes: []string{"pushed", "moved", "refused"}, with: map[string]shape{}, writes: true},
+	PushBranch: {outcomes: []string{"pushed", "refused"}, with: map[string]shape{}, writes: true},
+	ReadBack:   {outcomes: []string{"contained", "absent"}, with: map[string]shape{"merge_commit": textShape}},
+	Installed: {
+		outcomes: []string{"confirmed", "unconfirmed"}, with: map[string]shape{"commit": filledShape, "tip": filledShape},
+		required: []string{"commit"},
+	},
 	"issue_create": {
 		outcomes: []string{"created", "unclear", "refused"}, required: []string{"title", "body", "key"}, writes: true,
 		with: map[string]shape{"repository": textShape, "title": filledShape, "body": textShape, "key": filledShape, "resend": limitShape},

@@ -73,6 +73,17 @@ var actors = map[string]actor{
 	"pull_open":    {do: onGitHub((*job).openPull)},
 	"pull_read":    {do: onGitHub((*job).readPull)},
 
+	"contract_read":  {do: onGitHub((*job).readContract)},
+	"contract_admit": {do: onGitHub((*job).admitContract)},
+	"contract_draft": {do: typed((*job).draftContract)},
+	"candidate":      {do: typed((*job).candidate)},
+	"verify":         {do: recorded((*trials).verify), confined: always},
+	"rebase":         {do: typed((*job).rebase)},
+	"push":           {do: typed((*job).push)},
+	"push_branch":    {do: typed((*job).pushBranch)},
+	"read_back":      {do: typed((*job).readBack)},
+	"installed":      {do: recorded((*trials).installed), confined: always},
+
 	"clone_build":        {do: onSurfaces((*surfaceAction).build), confined: always},
 	"production_capture": {do: onSurfaces((*surfaceAction).capture)},
 	"surface_compare":    {do: onSurfaces((*surfaceAction).compare)},

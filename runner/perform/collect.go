@@ -2,6 +2,7 @@ package perform
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -127,7 +128,7 @@ func (j *job) capture(ctx context.Context, checkout capturer) error {
 		return err
 	}
 	place := runlog.Place(j.Visit.Stage, j.State.Track(j.Visit.Track).Item.Label)
-	title := strings.TrimSpace(j.Def.Profile.Name + ": " + domain.OneLine(place))
+	title := cmp.Or(j.commitTitle(), strings.TrimSpace(j.Def.Profile.Name+": "+domain.OneLine(place)))
 	captured, err := checkout.Capture(ctx, workspace.CaptureOptions{
 		Run: j.State.Run, Baseline: j.State.Baseline,
 		Message: fmt.Sprintf("%s\n\nChassis-Run: %s\nChassis-Role: %s\nChassis-Attempt: %d\n", title, j.State.Run, j.work.Role, j.work.Attempt),

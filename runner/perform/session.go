@@ -82,7 +82,13 @@ func (s *Session) Repo(ctx context.Context, commits ...domain.Commit) (*workspac
 }
 
 func (s *Session) rebuild(ctx context.Context) error {
-	if err := s.repo.Import(ctx, s.start.Run, cmp.Or(s.start.Parent, s.start.Baseline)); err != nil {
+	err := s.repo.Import(ctx, s.start.Run, cmp.Or(s.start.Parent, s.start.Baseline))
+	if s.start.Origin != "" && domain.IsRefusal(err, domain.NotFound) {
+		if err = s.fetchOrigin(ctx); err == nil {
+			err = s.repo.Import(ctx, s.start.Run, s.start.Baseline)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	bundles, err := s.performer.db.Bundles(ctx, s.start.Run)

@@ -1,0 +1,3 @@
+#!/bin/sh
+set -e
+test "$(sh src/greet.sh)" = "Hello, world"
