@@ -87,9 +87,9 @@ for (const button of document.querySelectorAll("button[data-passkey]")) {
 }
 
 /** Names a subscription as the server's list does. @param {PushSubscription} subscription */
-async function digestOf(subscription) {
+async function idOf(subscription) {
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(subscription.endpoint));
-  return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return "push_" + Array.from(new Uint8Array(digest, 0, 16), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
 /** @param {HTMLButtonElement} button */
@@ -102,7 +102,7 @@ async function offerPush(button) {
   if (!("PushManager" in window && "Notification" in window)) return show("unsupported");
   const { pushManager } = await navigator.serviceWorker.ready;
   const present = await pushManager.getSubscription();
-  const listed = present && document.querySelector(`[data-push-device="${await digestOf(present)}"]`);
+  const listed = present && document.querySelector(`[data-push-device="${await idOf(present)}"]`);
   if (Notification.permission === "denied") return show("blocked");
   show(listed ? "on" : "off");
   if (listed) return listed.removeAttribute("hidden");
@@ -114,7 +114,7 @@ async function offerPush(button) {
     await (await pushManager.getSubscription())?.unsubscribe();
     const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: decode(key) });
     await call("/push/subscriptions", subscription.toJSON());
-    location.assign(location.pathname + "?done=push");
+    location.assign("/settings/devices?done=push");
   }, { AbortError: "The browser could not reach its push service. Check the connection, and that this is not a private window." });
 }
 

@@ -23,10 +23,11 @@ type noticeRow struct {
 	notice.Notice
 }
 
-// Enqueue queues a message that no run caused, for one channel that is not a device, and returns its delivery's id.
-func (db *DB) Enqueue(ctx context.Context, channel string, m notice.Message) (int64, error) {
+// Enqueue queues a message that no run caused, and returns its delivery's id. It is for
+// one of owner's devices or, with no owner, for one channel that is not a device.
+func (db *DB) Enqueue(ctx context.Context, channel, owner string, m notice.Message) (int64, error) {
 	id, found, err := find(ctx, db, "queue the message", pgx.RowTo[int64],
-		`SELECT enqueue_delivery(name, $2, NULL, NULL) FROM channels WHERE name = $1 AND user_name IS NULL FOR KEY SHARE`, channel, m)
+		`SELECT enqueue_delivery(name, $2, NULL, NULL) FROM channels WHERE name = $1 AND coalesce(user_name, '') = $3 FOR KEY SHARE`, channel, m, owner)
 	if err == nil && !found {
 		err = NoSuchChannel()
 	}

@@ -63,10 +63,19 @@ func (db *DB) RevokeSession(ctx context.Context, user, id string) error {
 		`DELETE FROM sessions USING users WHERE name = user_name AND id = $2 AND `+named, user, id)
 }
 
-// RevokeSessions signs a user out everywhere, and voids their unused sign-in links.
+// RevokeDevice is RevokeSession for a device that should hear no more: the pushes that the session turned on end too.
+func (db *DB) RevokeDevice(ctx context.Context, user, id string) error {
+	if err := db.RevokeSession(ctx, user, id); err != nil {
+		return err
+	}
+	return db.exec(ctx, "end the device's pushes", `DELETE FROM channels WHERE session_id = $1`, id)
+}
+
+// RevokeSessions signs a user out everywhere, ends their pushes, and voids their unused sign-in links.
 func (db *DB) RevokeSessions(ctx context.Context, user string) error {
 	return db.change(ctx, "revoke the sessions", noSuchUser(user), `
 		WITH signed_out AS (DELETE FROM sessions USING users WHERE name = user_name AND `+named+`),
+		     silenced AS (DELETE FROM channels WHERE lower(user_name) = lower($1 COLLATE "C")),
 		     unlinked AS (DELETE FROM links USING users WHERE name = user_name AND `+named+`)
 		SELECT FROM users WHERE `+named, user)
 }

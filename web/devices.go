@@ -38,7 +38,9 @@ func (s *Server) mountDevices(get, post mounter) {
 	post(page+"/password", domain.Viewer, s.changePassword)
 	post(page+"/passkeys", domain.Viewer, s.addPasskey)
 	post(page+"/passkeys/:id/revoke", domain.Viewer, s.revoke(s.db.RemovePasskey))
-	post(page+"/sessions/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeSession))
+	post(page+"/sessions/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeDevice))
+	post(page+"/push/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeSubscription))
+	post(page+"/push/:id/test", domain.Viewer, s.testPush)
 	post(page+"/tokens/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeToken))
 	post(page+"/confirmation", domain.Admin, s.setConfirmation)
 }
@@ -71,6 +73,9 @@ func (s *Server) renderDevices(c echo.Context, refusal *domain.Refusal) error {
 	}
 	page.Confirmation = views.Confirmation(setting)
 	if page.Confirmed, err = s.db.SessionConfirmed(ctx, callerOf(c).session, s.confirmedTime); err != nil {
+		return err
+	}
+	if page.Push, err = s.pushDevices(c); err != nil {
 		return err
 	}
 	if page.Proofs, err = s.proofs(c); err != nil {

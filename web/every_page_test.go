@@ -104,7 +104,6 @@ func (s *site) look(b *browsertest.Browser, c pageCase) {
 	if c.path != nil {
 		path = c.path(s)
 	}
-	b.Resize(360, 800)
 	b.Open(s.url + path)
 	b.Wait(`!document.body.dataset.socket || document.body.dataset.live == "on"`)
 
@@ -113,8 +112,21 @@ func (s *site) look(b *browsertest.Browser, c pageCase) {
 	equal(s.t, "the route that "+path+" leads to", reached.Path(), c.route)
 	status := browsertest.Eval[int](b, `performance.getEntriesByType("navigation")[0].responseStatus`)
 	equal(s.t, fmt.Sprint("whether the status ", status, " is a refusal"), status != http.StatusOK, c.refused)
+	s.checkLook(b, c.name)
+	for _, message := range b.Errors()[earlier:] {
+		if !c.refused || !strings.Contains(message, fmt.Sprint("status of ", status)) {
+			s.t.Errorf("the console has an error: %s", message)
+		}
+	}
+}
+
+// checkLook examines the page that the browser is on. A test calls it for a page that only a form leads to.
+func (s *site) checkLook(b *browsertest.Browser, name string) {
+	size := browsertest.Eval[[2]int](b, "[innerWidth, innerHeight]")
+	defer b.Resize(size[0], size[1])
+	b.Resize(360, 800)
 	if b.ScrollsSideways() {
-		s.t.Errorf("%s scrolls sideways at 360 px", path)
+		s.t.Errorf("%s scrolls sideways at 360 px", name)
 	}
 	// Only colours differ in the dark, so the other rules run once.
 	onlyRules := map[string][]string{"dark": {"color-contrast", "link-in-text-block"}}
@@ -122,15 +134,10 @@ func (s *site) look(b *browsertest.Browser, c pageCase) {
 		b.Scheme(scheme)
 		b.Wait(noTransitions)
 		for _, finding := range b.AccessibilityFindings(onlyRules[scheme]...) {
-			s.t.Errorf("%s, %s: %s", path, scheme, finding)
+			s.t.Errorf("%s, %s: %s", name, scheme, finding)
 		}
 	}
-	for _, message := range b.Errors()[earlier:] {
-		if !c.refused || !strings.Contains(message, fmt.Sprint("status of ", status)) {
-			s.t.Errorf("the console has an error: %s", message)
-		}
-	}
-	screenshots(b, c.name)
+	screenshots(b, name)
 }
 
 const noTransitions = "document.getAnimations().every(a => !(a instanceof CSSTransition))"

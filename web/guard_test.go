@@ -31,6 +31,7 @@ var leastRole = map[string]domain.Role{
 	"GET /pair/:token": anyone, "POST /pair/:token": anyone, "POST /settings/devices/pair": domain.Viewer,
 	"POST /api/v1/passkeys/challenge": anyone, "POST /api/v1/passkeys/options": domain.Viewer,
 	"POST /settings/devices/passkeys": domain.Viewer, "POST /settings/devices/passkeys/:id/revoke": domain.Viewer,
+	"POST /settings/devices/push/:id/revoke": domain.Viewer, "POST /settings/devices/push/:id/test": domain.Viewer,
 	"POST /settings/devices/confirm": domain.Viewer, "POST /settings/devices/confirmation": domain.Admin,
 
 	"GET /api/v1/runs": domain.Viewer, "GET /api/v1/runs/:id": domain.Viewer,

@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"chassis/domain"
+	"chassis/storage"
 	"chassis/views"
 )
 
@@ -55,9 +56,10 @@ func (s *Server) signIn(c echo.Context) error {
 	return s.beginSession(c, user, next)
 }
 
-// POST /signout
+// POST /signout also ends the pushes that the session turned on.
 func (s *Server) signOut(c echo.Context) error {
-	if err := s.endSession(c); err != nil {
+	who := callerOf(c)
+	if err := s.db.RevokeDevice(c.Request().Context(), who.Name, storage.SessionID(who.session)); err != nil && !domain.IsRefusal(err, domain.NotFound) {
 		return err
 	}
 	if err := s.setCookie(c, ""); err != nil {

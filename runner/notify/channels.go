@@ -200,7 +200,16 @@ func (n *Notifier) Test(ctx context.Context, name, by string) (notice.Delivery, 
 	if err != nil {
 		return notice.Delivery{}, err
 	}
-	id, err := n.db.Enqueue(ctx, name, notice.TestBy(by, time.Now()))
+	return n.test(ctx, name, "", by)
+}
+
+// TestDevice is Test for one of a user's own push subscriptions.
+func (n *Notifier) TestDevice(ctx context.Context, user, id string) (notice.Delivery, error) {
+	return n.test(ctx, id, user, user)
+}
+
+func (n *Notifier) test(ctx context.Context, name, owner, by string) (notice.Delivery, error) {
+	id, err := n.db.Enqueue(ctx, name, owner, notice.TestBy(by, time.Now()))
 	if err != nil {
 		return notice.Delivery{}, err
 	}

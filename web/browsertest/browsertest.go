@@ -29,6 +29,8 @@ const patience = 45 * time.Second
 type Browser struct {
 	t   testing.TB
 	ctx context.Context
+	// worker is the service worker, once InServiceWorker has attached to it.
+	worker context.Context
 
 	mu     sync.Mutex
 	errors []string
