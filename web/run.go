@@ -32,6 +32,7 @@ func (s *Server) runScreen(c echo.Context) (screen, error) {
 	filter := runner.HistoryFilter{Stage: c.QueryParam("stage"), DecidedBy: by, Before: before}
 	var counter metrics.Counter
 	var counted int64
+	audits := &auditReader{runner: s.runner}
 
 	return screen{run: id, load: func(ctx context.Context, after int64) (content, error) {
 		run, err := s.runner.Load(ctx, id)
@@ -40,6 +41,7 @@ func (s *Server) runScreen(c echo.Context) (screen, error) {
 		}
 		past := before > 0 && (before <= run.State.Seq || !run.State.Closed())
 		page := views.RunPage{Run: viewOf(run), Log: views.Log{Stage: filter.Stage, DecidedBy: by, Past: past}}
+		page.Audit = s.auditSummary(ctx, audits, run)
 		if page.Log.Entries, err = s.logRows(ctx, run, filter, after); err != nil {
 			return nil, err
 		}
