@@ -60,6 +60,12 @@ func (anthropic) write(w io.Writer, t Turn, r Reply, serial int) {
 }
 
 func anthropicCall(t Turn, r Reply) (name string, input object) {
+	if r.action == callTool {
+		return "mcp__" + r.server + "__" + r.text, r.arguments
+	}
+	if r.action == ask {
+		return "AskUserQuestion", r.questions(object{"multiSelect": false})
+	}
 	if slices.Contains(t.Tools, "Write") {
 		switch r.action {
 		case writeFile:

@@ -61,6 +61,10 @@ func (gemini) write(w io.Writer, _ Turn, r Reply, _ int) {
 		part = call("write_file", object{"file_path": r.path, "content": r.text})
 	case readFile:
 		part = call("read_file", object{"file_path": r.path})
+	case callTool:
+		part = call("mcp_"+r.server+"_"+r.text, r.arguments)
+	case ask:
+		part = call("ask_user", r.questions(object{"type": "choice"}))
 	case shell:
 		part = call("run_shell_command", object{"command": r.text})
 	default:

@@ -78,6 +78,10 @@ func openAIItem(t Turn, r Reply) object {
 			return openAIItem(t, Shell("cat '"+strings.ReplaceAll(r.path, "'", `'\''`)+"'"))
 		}
 		return object{"type": "function_call", "namespace": "mcp__files", "name": "read_file", "arguments": marshal(object{"path": r.path})}
+	case callTool:
+		return object{"type": "function_call", "namespace": "mcp__" + r.server, "name": r.text, "arguments": marshal(r.arguments)}
+	case ask:
+		return object{"type": "function_call", "name": "request_user_input", "arguments": marshal(r.questions(object{"id": "question"}))}
 	case shell:
 		return object{"type": "function_call", "name": "exec_command", "arguments": marshal(object{"cmd": r.text, "yield_time_ms": 30_000})}
 	default:

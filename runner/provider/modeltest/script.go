@@ -29,6 +29,8 @@ type Turn struct {
 	Model  string
 	// Credential is the key or token that came with the request.
 	Credential string
+	// Request is the whole request, which also holds what a hook told the model.
+	Request string
 }
 
 // OffersShell reports whether one of the tools runs commands.
@@ -59,6 +61,8 @@ const (
 	writeFile
 	readFile
 	shell
+	callTool
+	ask
 	refuse
 	hang
 )
@@ -67,6 +71,9 @@ const (
 type Reply struct {
 	action     action
 	path, text string
+	server     string
+	arguments  object
+	options    []string
 	status     int
 	header     http.Header
 }
@@ -85,6 +92,26 @@ func ReadFile(path string) Reply { return Reply{action: readFile, path: path} }
 
 // Shell calls the CLI's shell tool, whether or not it is offered.
 func Shell(command string) Reply { return Reply{action: shell, text: command} }
+
+// CallTool calls a tool of an MCP server.
+func CallTool(server, tool string, arguments map[string]any) Reply {
+	return Reply{action: callTool, server: server, text: tool, arguments: arguments}
+}
+
+// Ask calls the CLI's tool for putting a question to the user. The CLIs offer it only at a terminal.
+func Ask(question string, options ...string) Reply {
+	return Reply{action: ask, text: question, options: options}
+}
+
+// questions is the input of a question tool, with the members that only one CLI wants.
+func (r Reply) questions(own object) object {
+	var options []object
+	for _, option := range r.options {
+		options = append(options, object{"label": option, "description": "Choose " + option + "."})
+	}
+	own["question"], own["header"], own["options"] = r.text, "Question", options
+	return object{"questions": []object{own}}
+}
 
 // Fail answers with an HTTP error in the API's own shape.
 func Fail(status int) Reply { return Reply{action: refuse, status: status} }

@@ -83,6 +83,7 @@ func (s *Server) handler(format api) http.HandlerFunc {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
+		turn.Request = string(body)
 		turn.Credential = cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"),
 			strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 
