@@ -143,3 +143,29 @@ func askAndEscalate(term terminal, model *puppet, cli *screen, work int) {
 	term.with("CHASSIS_TOKEN="+token).run(0, "answer", term.summary("run").Escalation.ID, "second")
 	model.does(tool("wait_for_change", map[string]any{"run": "run"}), "is ready")
 }
+
+// TestAgentsOperatorOverHTTP gives each CLI a member's token, and neither the server's home nor its database.
+func TestAgentsOperatorOverHTTP(t *testing.T) {
+	for _, cli := range []string{"claude", "codex", "gemini"} {
+		t.Run(cli, func(t *testing.T) {
+			repo, model := failingRepository(t), newPuppet(t)
+			term := newTerminal(t, repo.Dir)
+			term.addUser("agent", "member")
+			term.run(0, "repo", "add", "shop", repo.Dir)
+			_, address := term.serve()
+			agent := term.with(model.server.Environment(t)...).with(
+				"CHASSIS_HOME="+t.TempDir(), "CHASSIS_DATABASE_URL=", "CHASSIS_TOKEN="+strings.TrimSpace(term.run(0, "token", "create", "agent")))
+			args := settle(agent, cli, model.server.URL)
+			agent.run(0, "hook", "install", cli, "--server", address)
+
+			converse(agent, cli, append(args, "Diagnose the failing check.")...)
+			model.hears("")
+			work := workIn(model.does(tool("start_run", map[string]any{"profile": "diagnose", "repository": "shop", "id": "run"}), "submit_result"))
+			if turn := model.does(modeltest.Say("That is enough for today."), ""); !strings.Contains(turn.Request, "is not finished, so go on") {
+				t.Fatal("the model was not told why it must go on")
+			}
+			model.does(tool("read_checkout", map[string]any{"run": "run", "work": work, "path": "src/answer"}), "forty-one")
+			model.does(tool("submit_result", map[string]any{"run": "run", "work": work, "result": diagnosedBy("forty-one")}), `"terminal":"diagnosed"`)
+		})
+	}
+}

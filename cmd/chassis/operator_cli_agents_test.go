@@ -55,8 +55,8 @@ daemon_updates = false
 in_app_updates = false
 api_key_model_discovery = false
 `, modelURL, term.dir)
-		// This stands for the user's review of the hooks.
-		return []string{"--dangerously-bypass-hook-trust", "-c", `mcp_servers.chassis.tools.start_run.approval_mode="approve"`, model}
+		// The flag stands for the user's review of the hooks. For a model that it knows, Codex would first offer a newer one.
+		return []string{"--dangerously-bypass-hook-trust", "-c", `mcp_servers.chassis.tools.start_run.approval_mode="approve"`, "--model=scripted"}
 	}
 	write(".gemini/trustedFolders.json", `{%q: "TRUST_FOLDER"}`, term.dir)
 	write(".gemini/policies/own.toml", "[[rule]]\ntoolName = [\"mcp_chassis_start_run\", \"run_shell_command\"]\ndecision = \"allow\"\npriority = 100\n")
