@@ -19,7 +19,7 @@ type settingsSection struct {
 
 // settingsSections is in the order in which they show.
 var settingsSections = []settingsSection{
-	{DevicesPath, "Devices", "Your phone, passkeys, tokens and password.", domain.Viewer},
+	{DevicesPath, "Devices", "Your phone, notifications, passkeys and password.", domain.Viewer},
 	{TokensPath, "Tokens", "For scripts, the API and other terminals.", domain.Viewer},
 	{ChannelsPath, "Channels", "Where questions and results are sent.", domain.Admin},
 	{PeoplePath, "People", "Who can sign in, and what each may do.", domain.Admin},

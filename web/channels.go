@@ -9,6 +9,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/notice"
 	"chassis/runner/notify"
+	"chassis/runner/reach"
 	"chassis/views"
 )
 
@@ -25,7 +26,7 @@ func (s *Server) renderChannels(c echo.Context, page views.Channels) (err error)
 	if err != nil {
 		return err
 	}
-	if base = cmp.Or(s.public, base); notify.IsLoopbackURL(base) {
+	if base = cmp.Or(s.public, base); reach.Address(base).Loopback() {
 		page.Loopback = base
 	}
 	return render(c, statusOf(page.Refusal), page)

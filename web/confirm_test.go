@@ -86,4 +86,9 @@ func TestAnOldSessionOrATokenAddsNoWayInAndLoosensNothing(t *testing.T) {
 	old.submit(views.DevicesPath+"/confirm", "password", "wrong").is(http.StatusForbidden).says("The password is wrong")
 	old.submit(views.DevicesPath + "/confirm").is(http.StatusBadRequest)
 	old.submit(views.DevicesPath+"/confirm", "password", password).leadsTo(views.DevicesPath)
+
+	phone := browsertest.Launch(t, 390, 844)
+	phone.Open(s.url + s.link("lead", domain.Admin, views.DevicesPath))
+	phone.WaitText("Confirm that it is you")
+	s.checkLook(phone, "devices-unconfirmed")
 }

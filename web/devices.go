@@ -41,7 +41,6 @@ func (s *Server) mountDevices(get, post mounter) {
 	post(page+"/sessions/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeDevice))
 	post(page+"/push/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeSubscription))
 	post(page+"/push/:id/test", domain.Viewer, s.testPush)
-	post(page+"/tokens/:id/revoke", domain.Viewer, s.revoke(s.db.RevokeToken))
 	post(page+"/confirmation", domain.Admin, s.setConfirmation)
 }
 
@@ -107,11 +106,7 @@ func (s *Server) listCredentials(c echo.Context, page *views.Devices) error {
 		}
 		page.Passkeys = append(page.Passkeys, listed)
 	}
-	tokens, err := s.db.Tokens(ctx, who.Name)
-	for _, token := range tokens {
-		page.Tokens = append(page.Tokens, views.Credential{ID: token.ID, CreatedAt: token.CreatedAt, LastUsed: token.LastUsed})
-	}
-	return err
+	return nil
 }
 
 // POST /settings/devices/password signs the user's other devices out.

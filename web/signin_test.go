@@ -144,11 +144,11 @@ func TestRevokingEndsAccessAndOpenSockets(t *testing.T) {
 	laptop, other := s.person("lead", domain.Admin), s.person("other", domain.Admin)
 	page, stream := phone.socket("/live/runs/run"), script.socket("/api/v1/runs/run/stream")
 
-	forms := laptop.get("/settings/devices").says("This device").matches(`action="([^"]+/revoke)"`)
-	equal(t, "the number of things to revoke", len(forms), 2)
-	for _, form := range forms {
-		other.submit(form).is(http.StatusNotFound)
-		laptop.submit(form).leadsTo("/settings/devices")
+	for _, path := range []string{"/settings/devices", "/settings/tokens"} {
+		forms := laptop.get(path).matches(`action="([^"]+/revoke)"`)
+		equal(t, "the number of things to revoke", len(forms), 1)
+		s.person("peer", domain.Approver).submit(forms[0]).is(http.StatusNotFound)
+		laptop.submit(forms[0]).leadsTo(path)
 	}
 	equal(t, "the page's close code", drain(t, page, nil), socket.AccessEnded)
 	equal(t, "the stream's close code", drain(t, stream, nil), socket.AccessEnded)

@@ -14,6 +14,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/notice"
 	"chassis/runner/notify"
+	"chassis/runner/reach"
 )
 
 const (
@@ -67,7 +68,7 @@ func (a *app) addChannelCommand() *cobra.Command {
 			if added.Secret != "" && !a.json {
 				a.say("Its signing secret, shown only now: %s", added.Secret)
 			}
-			if base := a.baseURL(ctx); notify.IsLoopbackURL(base) {
+			if base := a.baseURL(ctx); reach.Address(base).Loopback() {
 				a.say("Links will begin with %s, which only this machine can open. Set CHASSIS_PUBLIC_URL to an address that your phone reaches.", base)
 			}
 			return nil

@@ -78,17 +78,11 @@ func parseURL(kind notice.Service, address string) (*url.URL, error) {
 	if err != nil || len(address) > maxURL || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || s.check != nil && !s.check(u) {
 		return nil, domain.Refuse(domain.Invalid, "That is not the URL of a %s channel.", kind).Then("Give one like this: %s", s.example)
 	}
-	if u.Scheme == "http" && !s.selfHosted && !IsLoopbackURL(u.String()) {
+	if u.Scheme == "http" && !s.selfHosted && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
 		return nil, domain.Refuse(domain.Invalid, "The URL is a secret, and http would send it in the clear.").Then("Begin it with https.")
 	}
 	u.Fragment = ""
 	return u, nil
-}
-
-// IsLoopbackURL reports whether an address leads to the machine on which it is opened.
-func IsLoopbackURL(address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
 func (n *Notifier) nameFor(ctx context.Context, given string, kind notice.Service) (string, error) {

@@ -17,6 +17,7 @@ import (
 	webpush "github.com/SherClockHolmes/webpush-go"
 
 	"chassis/domain"
+	"chassis/runner/reach"
 	"chassis/storage"
 )
 
@@ -103,7 +104,7 @@ var push = service{
 
 // contact is whom a push service is told to turn to. Apple refuses one at localhost.
 func contact(base string) string {
-	if strings.HasPrefix(base, "https:") && !IsLoopbackURL(base) {
+	if address := reach.Address(base); address.Encrypted() && !address.Loopback() {
 		return base
 	}
 	return "chassis@example.com"
