@@ -31,7 +31,7 @@ type Flag struct {
 
 // ChangesResult is the result of test_changes.
 type ChangesResult struct {
-	Head
+	domain.Verdict
 	Flags []Flag `json:"flags"`
 }
 
@@ -87,10 +87,14 @@ func (r Repository) TestChanges(edits []Edit) ChangesResult {
 			e.judge(moved, flag)
 		}
 	}
+	return flagged(flags, problems)
+}
+
+func flagged(flags []Flag, problems []string) ChangesResult {
 	if len(flags) == 0 {
-		return ChangesResult{Head: head(Passed), Flags: []Flag{}}
+		return ChangesResult{Verdict: Conclude(Passed), Flags: []Flag{}}
 	}
-	return ChangesResult{Head: head(Failed, problems...), Flags: first(flags, maxListed)}
+	return ChangesResult{Verdict: Conclude(Failed, problems...), Flags: first(flags, maxListed)}
 }
 
 // Tools rewrite these as they add a migration, and Flyway's repeatable ones are meant to change.

@@ -17,6 +17,16 @@ func edit(path, before, after string) Edit {
 	return e
 }
 
+func TestSuppressions(t *testing.T) {
+	for line, want := range map[string]string{
+		"a = a //nolint:all": Failed, "import os  # noqa": Failed, "// eslint-disable-next-line": Failed, "#[allow(unused)]": Failed,
+		"//go:build ignore": Failed, "// @ts-ignore": Failed, "allow(nolint)": Passed,
+	} {
+		const old = "x // nolint\n"
+		equal(t, line+" "+Suppressions([]Edit{edit("a", old, line+"\n"+old)}).Outcome, line+" "+want)
+	}
+}
+
 func TestTestChanges(t *testing.T) {
 	const (
 		golang = "package a\n\nfunc TestA(t *testing.T) {\n\tif f() != 1 {\n\t\tt.Fatal(1)\n\t}\n}\n"

@@ -120,7 +120,7 @@ const (
 
 // DefectsResult is the result of detect.
 type DefectsResult struct {
-	Head
+	domain.Verdict
 	Report  domain.Digest `json:"report"`
 	Total   int           `json:"total"`
 	Defects []Defect      `json:"defects"`
@@ -134,7 +134,7 @@ func BySeverity(a, b string) int {
 
 // Result sums up the report, which is stored under the digest. The gravest defects come first.
 func (r DefectReport) Result(digest domain.Digest) DefectsResult {
-	result := DefectsResult{Head: head(Clean), Report: digest, Total: len(r.Defects), Defects: []Defect{}}
+	result := DefectsResult{Verdict: Conclude(Clean), Report: digest, Total: len(r.Defects), Defects: []Defect{}}
 	defects := slices.Clone(r.Defects)
 	slices.SortStableFunc(defects, func(a, b Defect) int { return BySeverity(a.Severity, b.Severity) })
 	var problems []string
@@ -147,14 +147,14 @@ func (r DefectReport) Result(digest domain.Digest) DefectsResult {
 		result.Defects, problems = append(result.Defects, d), append(problems, d.Sentence())
 	}
 	if len(defects) > 0 {
-		result.Head = head(Found, problems...)
+		result.Verdict = Conclude(Found, problems...)
 	}
 	return result
 }
 
 // DefectComparison is the result of compare_defects.
 type DefectComparison struct {
-	Head
+	domain.Verdict
 	New  []string `json:"new"`
 	Gone []string `json:"gone"`
 }
@@ -222,7 +222,7 @@ func CompareDefects(before, after DefectReport) (DefectComparison, error) {
 		return DefectComparison{}, domain.Refuse(domain.Invalid, "The two reports come from different detectors.").Then("Give both detect stages the same commands.")
 	}
 	fresh, gone := Difference(before, after)
-	c := DefectComparison{Head: head(Passed), New: []string{}, Gone: []string{}}
+	c := DefectComparison{Verdict: Conclude(Passed), New: []string{}, Gone: []string{}}
 	var problems []string
 	for _, d := range first(fresh, maxDefects) {
 		c.New, problems = append(c.New, d.Fingerprint), append(problems, "New: "+d.Sentence())
@@ -231,7 +231,7 @@ func CompareDefects(before, after DefectReport) (DefectComparison, error) {
 		c.Gone = append(c.Gone, d.Fingerprint)
 	}
 	if len(fresh) > 0 {
-		c.Head = head(Failed, problems...)
+		c.Verdict = Conclude(Failed, problems...)
 	}
 	return c, nil
 }

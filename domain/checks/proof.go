@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"chassis/domain"
 )
 
 // Proof is the claim that some test files show a fix to work.
@@ -23,14 +25,14 @@ type Proof struct {
 
 // ProofResult is the result of prove_fix.
 type ProofResult struct {
-	Head
+	domain.Verdict
 	Proven      []string `json:"proven"`
 	ProvenNamed []string `json:"proven_named"`
 }
 
 // Unproven is the result of a proof that shows nothing.
 func Unproven(outcome string, problems ...string) ProofResult {
-	return ProofResult{Head: head(outcome, problems...), Proven: []string{}, ProvenNamed: []string{}}
+	return ProofResult{Verdict: Conclude(outcome, problems...), Proven: []string{}, ProvenNamed: []string{}}
 }
 
 func (p Proof) paths() []string { return slices.Sorted(maps.Keys(p.Files)) }

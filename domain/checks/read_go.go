@@ -90,7 +90,7 @@ func readGoText(lines []string) (r TestReport) {
 		} else if m := goVerdictOf(line); m != nil {
 			quiet = len(p.tests) == 0
 			p.event(strings.ToLower(m[1]), m[2])
-		} else {
+		} else if line != "FAIL" {
 			p.said(current, line)
 		}
 	}

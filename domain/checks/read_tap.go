@@ -9,10 +9,11 @@ import (
 )
 
 var (
-	tapPlan      = regexp.MustCompile(`^1\.\.(\d+)\s*(#.*)?$`)
-	tapPoint     = regexp.MustCompile(`^(not )?ok(?: +(\d+))?(?: +(?:- )?(.*))?$`)
-	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|time=).*$`)
-	tapDetail    = regexp.MustCompile(`^(duration_ms|type|failureType|stack):`)
+	tapPlan        = regexp.MustCompile(`^1\.\.(\d+)\s*(#.*)?$`)
+	tapPoint       = regexp.MustCompile(`^(not )?ok(?: +(\d+))?(?: +(?:- )?(.*))?$`)
+	tapDirective   = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|time=).*$`)
+	scriptTestFile = regexp.MustCompile(`^\S+\.[cm]?[jt]sx?$`)
+	tapDetail      = regexp.MustCompile(`^(duration_ms|type|failureType|stack):`)
 )
 
 const maxTAPDepth = 16
@@ -90,6 +91,10 @@ func (t *tapReader) point(depth int, m []string) {
 	test.ID = cmp.Or(strings.ReplaceAll(name, `\#`, "#"), "test "+m[2])
 	parts := strings.Split(test.ID, " > ")
 	test.Name = parts[len(parts)-1]
+	if test.Status == Fail && len(t.levels[depth+1]) == 0 && scriptTestFile.MatchString(test.ID) {
+		// Vitest names the file, and no test of it, when it does not load.
+		t.report.Broken, test.Status = append(t.report.Broken, test.ID), ""
+	}
 	for _, child := range t.levels[depth+1] {
 		child.ID = test.ID[:min(len(test.ID), maxText)] + " > " + child.ID
 		t.levels[depth] = append(t.levels[depth], child)

@@ -12,8 +12,8 @@ import (
 
 // The outcomes of the actions.
 const (
-	Passed     = "passed"
-	Failed     = "failed"
+	Passed     = domain.Passed
+	Failed     = domain.Failed
 	Broken     = "broken"
 	Incomplete = "incomplete"
 	Clean      = "clean"
@@ -27,24 +27,18 @@ const (
 )
 
 const (
-	maxProblems = 100
-	maxListed   = 200
+	maxListed = 200
 	// maxText bounds a sentence, a message and a test's id.
 	maxText = 400
 )
 
-// Head starts every result.
-type Head struct {
-	Outcome  string   `json:"outcome"`
-	Problems []string `json:"problems"`
-}
-
-func head(outcome string, problems ...string) Head {
-	h := Head{Outcome: outcome, Problems: first(problems, maxProblems)}
-	for i, problem := range h.Problems {
-		h.Problems[i] = oneLine(problem)
+// Conclude gives an outcome its problems.
+func Conclude(outcome string, problems ...string) domain.Verdict {
+	var all domain.Problems
+	for _, problem := range problems {
+		all.Add("%s", oneLine(problem))
 	}
-	return h
+	return domain.Verdict{Outcome: outcome, Problems: all.Verdict().Problems}
 }
 
 // first copies the start of a list, and is never nil.
@@ -56,7 +50,7 @@ func oneLine(text string) string {
 
 func sentences(format string, subjects []string) []string {
 	var all []string
-	for _, subject := range first(subjects, maxProblems) {
+	for _, subject := range subjects {
 		all = append(all, fmt.Sprintf(format, subject))
 	}
 	return all

@@ -149,7 +149,7 @@ func (r TestReport) Outcome() string {
 
 // TestsResult is the result of run_tests.
 type TestsResult struct {
-	Head
+	domain.Verdict
 	Report  domain.Digest `json:"report"`
 	PerTest bool          `json:"per_test"`
 	Tests   int           `json:"tests"`
@@ -173,14 +173,14 @@ func (r TestReport) Result(digest domain.Digest) TestsResult {
 	}
 	failing := r.having(Fail)
 	return TestsResult{
-		Head: head(r.Outcome(), append(problems, r.Notes...)...), Report: digest, PerTest: len(r.Tests) > 0,
+		Verdict: Conclude(r.Outcome(), append(problems, r.Notes...)...), Report: digest, PerTest: len(r.Tests) > 0,
 		Tests: len(r.Tests), Failed: len(failing), Skipped: len(r.having(Skip)), Failing: first(failing, maxListed),
 	}
 }
 
 // TestComparison is the result of compare_tests.
 type TestComparison struct {
-	Head
+	domain.Verdict
 	Worse  []string `json:"worse"`
 	Better []string `json:"better"`
 	// Compared says that the outcome covers every suite but those that ran on neither side.
@@ -192,13 +192,13 @@ func CompareTests(before, after TestReport) TestComparison {
 	c := TestComparison{Worse: []string{}, Better: []string{}}
 	switch {
 	case after.Unbuilt && before.NotRun == "":
-		c.Head = head(Failed, after.NotRun)
+		c.Verdict = Conclude(Failed, after.NotRun)
 		return c
 	case before.NotRun != "" || after.NotRun != "":
-		c.Head = head(Incomplete, "The tests could not run on both sides.", cmp.Or(after.NotRun, before.NotRun))
+		c.Verdict = Conclude(Incomplete, "The tests could not run on both sides.", cmp.Or(after.NotRun, before.NotRun))
 		return c
 	case before.unexplained() && len(before.Tests) == 0:
-		c.Head = head(Incomplete, "The tests failed before, with no results for each test, so nothing can be compared.")
+		c.Verdict = Conclude(Incomplete, "The tests failed before, with no results for each test, so nothing can be compared.")
 		return c
 	}
 	problems := c.byTest(before, after)
@@ -209,14 +209,14 @@ func CompareTests(before, after TestReport) TestComparison {
 	}
 	switch {
 	case len(problems) > 0:
-		c.Head = head(Failed, problems...)
+		c.Verdict = Conclude(Failed, problems...)
 	case after.unexplained():
-		c.Head = head(Incomplete, "The command fails on both sides, and no test accounts for it now.")
+		c.Verdict = Conclude(Incomplete, "The command fails on both sides, and no test accounts for it now.")
 		return c
 	case len(after.Broken) > 0:
-		c.Head = head(Incomplete, sentences("%s ran on neither side.", after.Broken)...)
+		c.Verdict = Conclude(Incomplete, sentences("%s ran on neither side.", after.Broken)...)
 	default:
-		c.Head = head(Passed)
+		c.Verdict = Conclude(Passed)
 	}
 	c.Compared = true
 	return c

@@ -44,6 +44,8 @@ func TestRealRunnersAreReadTestByTest(t *testing.T) {
 		"go_quiet.txt": "broken; broken m/b; broken m/c",
 		"node.txt":     "broken; fail cart; pass cart > adds; skip cart > later; fail cart > rounds #1; pass twin; pass twin #2; broken b.test.js",
 		"jest.txt":     "broken; pass a.test.js > cart adds; skip a.test.js > cart later; fail a.test.js > cart rounds; broken b.test.js",
+		"vitest.txt":   "broken; pass a.test.js > cart > adds; skip a.test.js > cart > later; fail a.test.js > cart > rounds; broken b.test.js",
+		"mocha.txt":    "failed; pass cart adds; skip cart later; fail cart rounds",
 		"cargo.txt": "failed; pass cart docs src/lib.rs - f; pass cart src/lib.rs tests::adds; skip cart src/lib.rs tests::later; " +
 			"pass cart src/lib.rs tests::panics; fail cart src/lib.rs tests::rounds",
 		"pytest.txt":          "failed; skip test_b.py::test_known; skip test_b.py::test_later; fail test_b.py::test_sizes[a b]; pass test_b.py::test_sizes[c]",

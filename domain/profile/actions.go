@@ -68,6 +68,16 @@ var actions = withAuditActions(map[string]action{
 		outcomes: []string{"clean", "found"}, with: map[string]shape{"commands": {want: expr.List}, "tolerant": {want: expr.Bool}},
 		required: []string{"commands"},
 	},
+	"suppressions": {outcomes: verdicts, with: map[string]shape{"base": filledShape}, required: []string{"base"}},
+	"recall_defects": {
+		outcomes: []string{"new", "nothing_new"}, required: []string{"report", "limit"}, writes: true,
+		with: map[string]shape{"report": filledShape, "limit": wholeShape(1, 100), "from": textShape, "ignore": patternsShape},
+	},
+	"remember_defects": {
+		outcomes: []string{"clean", "nothing_new", "disposed", "repaired", "unfinished"},
+		with:     map[string]shape{"agenda": filledShape, "before": filledShape, "after": filledShape, "decisions": {want: expr.Map}},
+		required: []string{"agenda", "before", "after", "decisions"}, writes: true,
+	},
 	"compare_defects":    {outcomes: verdicts, with: reportsShape, required: []string{"before", "after"}},
 	"clone_build":        {outcomes: []string{"built", Failed, "incomplete"}, with: map[string]shape{"production": textShape}},
 	"production_capture": {outcomes: []string{"captured", "unavailable"}, with: map[string]shape{}},

@@ -67,6 +67,10 @@ var actors = map[string]actor{
 	"test_changes":    {do: typed((*job).testChanges)},
 	"detect":          {do: recorded((*trials).detect), confined: always},
 	"compare_defects": {do: typed((*job).compareDefects)},
+	"suppressions":    {do: typed((*job).suppressions)},
+
+	"recall_defects":   {do: typed((*job).recallDefects)},
+	"remember_defects": {do: typed((*job).rememberDefects)},
 
 	"issue_create": {do: onGitHub((*job).createIssue)},
 	"issue_close":  {do: onGitHub((*job).closeIssue)},
