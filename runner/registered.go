@@ -32,7 +32,7 @@ func (r *Runner) StartRegistered(ctx context.Context, req Registered) (Run, erro
 	if err != nil {
 		return Run{}, err
 	}
-	p, err := plan(Request{ID: req.ID, Inputs: req.Inputs, Provider: req.Provider, By: req.By}, source, loaded, files)
+	p, err := plan(Request{ID: req.ID, Ref: req.Ref, Inputs: req.Inputs, Provider: req.Provider, By: req.By}, source, loaded, files)
 	if err != nil {
 		return Run{}, err
 	}

@@ -32,7 +32,8 @@ func markOf(e runlog.Entry) (mark, colour string) {
 		return "✗", red
 	case e.Kind == runlog.StageFinished && e.Outcome != "failed":
 		return "✓", green
-	case e.Kind == runlog.ForkEscalated, e.Kind == runlog.ForkElevated, e.Kind == runlog.ProviderAwaited, e.Kind == runlog.TakenOver:
+	case e.Kind == runlog.ForkEscalated, e.Kind == runlog.ForkElevated, e.Kind == runlog.TakenOver,
+		e.Kind == runlog.ProviderAwaited, e.Kind == runlog.RemoteAwaited:
 		return "?", yellow
 	case e.Kind == runlog.Routed, e.Kind == runlog.StageStarted:
 		return "→", faint
@@ -59,8 +60,13 @@ func (p *progress) printer(ctx context.Context) func(runlog.Sealed) error {
 
 func (p *progress) print(ctx context.Context, e runlog.Sealed) {
 	p.seq = e.Seq
-	if e.Kind != runlog.StageStarted {
+	// A look at the watched action comes before every stage, and says something only when it fails or finds a change.
+	quietLook := e.WorkKind == runlog.Watch && e.Event != nil && (e.Event.Report == nil || e.Event.Report.Failure == nil)
+	if e.Kind != runlog.StageStarted && !quietLook {
 		p.printEntry(e)
+	}
+	if p.host != nil && e.Kind == runlog.RemoteAwaited {
+		p.printPullRequest(ctx)
 	}
 	handedOff := e.Kind == runlog.WorkStarted && e.Event.Launch.Handoff != ""
 	if p.host != nil && (handedOff || e.Kind == runlog.ForkEscalated) {

@@ -34,6 +34,17 @@ func (a *app) printDelivery(ctx context.Context, run runner.Run, d *state.Delive
 	return nil
 }
 
+// printPullRequest says where a person is wanted while the run waits for a merge.
+func (p *progress) printPullRequest(ctx context.Context) {
+	run, err := p.runner.Load(ctx, p.id)
+	if err != nil {
+		return // the run's owner reports what is wrong with it
+	}
+	if d := run.Summary().Delivery; d != nil && d.PullRequest != "" && !d.Reached(state.Integrated) {
+		p.say("%16sThe pull request is %s", "", d.PullRequest)
+	}
+}
+
 // printWeakenedTests lists the tests that the candidate deletes or skips, even when its auditor accepted that.
 func (a *app) printWeakenedTests(ctx context.Context, run runner.Run) {
 	for _, stage := range run.Profile.Stages {

@@ -90,6 +90,15 @@ func HasLeft(p *profile.Profile, s *state.State) bool {
 	}) != nil
 }
 
+// mayHaveArrived reports whether a push to the default branch succeeded or had no clear end, and nothing has been read back.
+func (r run) mayHaveArrived() bool {
+	root := r.s.Track(state.Root)
+	return r.atHead(profile.ReadBack) == nil && slices.ContainsFunc(r.p.Stages, func(stage *profile.Stage) bool {
+		record := root.Records[stage.ID]
+		return uses(stage, profile.Push) && root.Attempts[stage.ID] > 0 && (record == nil || record.Status != runlog.Verified || record.Outcome == "pushed")
+	})
+}
+
 // current reports whether evidence is about the head, under the contract as it stands.
 func (r run) current(f proof) bool {
 	terms, _ := TermsOf(r.p, r.s)

@@ -49,6 +49,8 @@ func Of(p *profile.Profile, s *state.State) *state.Delivery {
 	}
 	if !d.Reached(state.Integrated) && r.atHead(profile.ReadBack).is("contained") {
 		d.Headline = r.branch() + " contains it, not verified there"
+	} else if d.Reached(state.IntegrationPending) && r.mayHaveArrived() {
+		d.Headline = "verified, integration not confirmed"
 	} else if d.Reached(state.Integrated) && !d.Reached(state.DeliveryClosed) {
 		d.Headline = r.branch() + " contains it"
 	}
@@ -171,7 +173,7 @@ func (r run) integrated() state.Rung {
 	const of = state.Integrated
 	read, verified := r.integration()
 	switch {
-	case read == nil && HasLeft(r.p, r.s):
+	case read == nil && (HasLeft(r.p, r.s) || r.mayHaveArrived()):
 		return rung(of, false, nil, "it has not been read back from %s", r.branch())
 	case !read.is("contained"):
 		return rung(of, false, read, "not integrated into %s", r.branch())

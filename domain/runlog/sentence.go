@@ -53,6 +53,8 @@ func (e Entry) eventSentence() string {
 	ev := e.Event
 	who := cmp.Or(ev.By, "Someone")
 	switch {
+	case e.Kind == RunStarted && ev.Start != nil && ev.Start.Origin != "":
+		return fmt.Sprintf("%s started a run of %s from commit %s, the tip of %s at origin.", who, quoted(ev.Start.Profile), ev.Start.Baseline.Short(), ev.Start.Origin)
 	case e.Kind == RunStarted && ev.Start != nil:
 		return fmt.Sprintf("%s started a run of %s from commit %s.", who, quoted(ev.Start.Profile), ev.Start.Baseline.Short())
 	case e.Kind == StageStarted && e.Stage == "":

@@ -84,7 +84,7 @@ func (j *job) beyondAuthority(ctx context.Context, terms delivery.Terms, result 
 		Scope      []string
 		Authorised bool
 	}
-	content, err := j.evidence.In(ctx).Content(terms.Result)
+	content, err := j.asRead(ctx, terms)
 	if err == nil {
 		err = json.Unmarshal(content, &read)
 	}

@@ -14,6 +14,7 @@ import (
 	"chassis/domain/config"
 	"chassis/domain/contract"
 	"chassis/domain/delivery"
+	"chassis/domain/state"
 	"chassis/runner/tracker"
 )
 
@@ -51,6 +52,10 @@ type source struct {
 // readContract gives the same result for as long as the contract says the same, so that it can be watched.
 func (j *job) readContract(ctx context.Context, with contractArguments) (any, error) {
 	earlier, readBefore := delivery.TermsOf(j.Def.Profile, j.State)
+	if delivery.Of(j.Def.Profile, j.State).Reached(state.DeliveryClosed) {
+		// What becomes of an issue after the run has closed it is new work.
+		return j.asRead(ctx, earlier)
+	}
 	from, err := j.contractSource(ctx, with)
 	refusal, refused := errors.AsType[*domain.Refusal](err)
 	switch {
@@ -61,8 +66,7 @@ func (j *job) readContract(ctx context.Context, with contractArguments) (any, er
 	case err != nil:
 		return nil, err
 	case earlier.Valid && earlier.Ref == from.ref && earlier.Version == contract.Version(from.text):
-		same, err := j.evidence.In(ctx).Content(earlier.Result)
-		return json.RawMessage(same), err
+		return j.asRead(ctx, earlier)
 	}
 	c, err := from.parse(from.ref, j.redactor().Redact(from.text))
 	if err == nil {
@@ -80,6 +84,10 @@ func (j *job) readContract(ctx context.Context, with contractArguments) (any, er
 	result["outcome"], result["ref"], result["issue"], result["protect"], result["capped"] = "read", from.ref, from.issue != nil, append([]string{}, from.protect...), cut
 	result["authorised"], err = j.authorised(ctx, from, with)
 	return result, err
+}
+
+func (j *job) asRead(ctx context.Context, terms delivery.Terms) (json.RawMessage, error) {
+	return j.evidence.In(ctx).Content(terms.Result)
 }
 
 func (j *job) capScope(scope, protect []string) (capped, cut []string) {
