@@ -24,7 +24,7 @@ type chore struct {
 const choreTimeout = 10 * time.Minute
 
 func (r *Runner) chores() []chore {
-	var all []chore
+	all := []chore{{"watchdog", "CHASSIS_WATCHDOG_INTERVAL", 15 * time.Minute, r.scanOnSchedule}}
 	if tracker.Configured(r.performer.Environ) {
 		all = append(all, chore{"labels", "CHASSIS_GITHUB_INTERVAL", time.Minute, (&labelPoller{Runner: r}).poll})
 	}

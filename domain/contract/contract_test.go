@@ -79,6 +79,7 @@ func TestAMissingPartIsNamed(t *testing.T) {
 	for _, tc := range [][]string{
 		{"lacks its scope", "scope: [\"src/**\", docs/export.md]\n", ""},
 		{"c.md:2:8: The contract lacks its scope", `["src/**", docs/export.md]`, "[]"},
+		{"typographic quote", `"src/**"`, "“src/**”"},
 		{"it has .. as a part", "src/**", "../**"},
 		{`Did you mean "scope"?`, "scope:", "scoep:"},
 		{`has no key "authority"`, "verify:", "authority: all\nverify:"},

@@ -124,6 +124,11 @@ func (r *reader) list(front *document.Node, key, name, example string) []*docume
 	} else if len(items) > maxEntries {
 		r.Problem(at, "%s has more than %d entries.", key, maxEntries).Then("Combine some.")
 	}
+	for _, n := range items {
+		if strings.IndexAny(n.Text, "“”„‘’") == 0 {
+			r.Problem(n, "%s starts with a typographic quote, which YAML takes for text.", n.Describe()).Then(`Use straight quotes: "`)
+		}
+	}
 	return items
 }
 
