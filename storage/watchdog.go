@@ -23,6 +23,12 @@ func (db *DB) OpenFindings(ctx context.Context) ([]watchdog.Finding, error) {
 	}, `SELECT finding FROM watchdog_findings WHERE settled_at IS NULL ORDER BY found_at, id`)
 }
 
+// CountOpenFindings returns how many there are.
+func (db *DB) CountOpenFindings(ctx context.Context) (int, error) {
+	count, _, err := find(ctx, db, "count the findings", pgx.RowTo[int], `SELECT count(*) FROM watchdog_findings WHERE settled_at IS NULL`)
+	return count, err
+}
+
 // SettledFindings returns those of the ids that were resolved or dismissed.
 func (db *DB) SettledFindings(ctx context.Context, ids []string) ([]string, error) {
 	return list(ctx, db, "read the findings", pgx.RowTo[string], `SELECT id FROM watchdog_findings WHERE id = ANY ($1) AND settled_at IS NOT NULL`, ids)

@@ -100,6 +100,10 @@ func runSign(sum state.Summary) sign {
 // nextAction says what is left for a person once a run has closed.
 func nextAction(sum state.Summary) string {
 	switch {
+	case sum.Delivery != nil && sum.Delivery.Reached(state.Integrated) && *sum.Success:
+		return "Read its proof. It is integrated already."
+	case sum.Delivery != nil && sum.Delivery.Reached(state.Integrated):
+		return "It is integrated. See what stopped the run after that."
 	case *sum.Success && sum.Branch != nil:
 		return "Review the branch, and merge it."
 	case *sum.Success:

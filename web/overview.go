@@ -66,7 +66,9 @@ func (s *Server) overview(ctx context.Context, page views.Overview, cursor strin
 	if page.Show == "" {
 		page.Waiting.Runs = slices.DeleteFunc(page.Waiting.Runs, waitsOnHuman)
 	}
-	return page, nil
+	var err error
+	page.Findings, err = s.db.CountOpenFindings(ctx)
+	return page, err
 }
 
 func waitsOnHuman(sum state.Summary) bool {

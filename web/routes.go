@@ -60,6 +60,7 @@ func (s *Server) mount() {
 
 	s.mountSettings(get, post)
 	s.mountDevices(get, post)
+	s.mountWatchdog(get, post)
 
 	live("/", s.overviewScreen)
 	live("/runs/:id", s.runScreen)

@@ -13,9 +13,9 @@ func (s *Server) mountWatchdog(get, post mounter) {
 	get(views.WatchdogPath, domain.Viewer, s.showWatchdog)
 	post(views.WatchdogPath+"/scan", domain.Member, s.scanFromPage)
 	post(views.WatchdogPath+"/:id/dismiss", domain.Member, s.dismissFinding(backToWatchdog))
-	get(apiPrefix+"/watchdog", domain.Viewer, s.readFindings)
+	get(apiPrefix+"/watchdog", domain.Viewer, s.readWatchdog)
 	post(apiPrefix+"/watchdog/scan", domain.Member, s.scanFromAPI)
-	post(apiPrefix+"/watchdog/:id/dismiss", domain.Member, s.dismissFinding(s.readFindings))
+	post(apiPrefix+"/watchdog/:id/dismiss", domain.Member, s.dismissFinding(s.readWatchdog))
 }
 
 func backToWatchdog(c echo.Context) error { return c.Redirect(http.StatusSeeOther, views.WatchdogPath) }
@@ -30,7 +30,7 @@ func (s *Server) showWatchdog(c echo.Context) error {
 }
 
 // GET /api/v1/watchdog
-func (s *Server) readFindings(c echo.Context) error {
+func (s *Server) readWatchdog(c echo.Context) error {
 	report, err := s.runner.Findings(c.Request().Context())
 	if err != nil {
 		return err

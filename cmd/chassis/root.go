@@ -24,6 +24,8 @@ Environment:
   CHASSIS_TLS_CERT        a certificate file, to serve HTTPS
   CHASSIS_TLS_KEY         the file of its key
   CHASSIS_TOKEN           a user's token
+  CHASSIS_GITHUB_TOKEN    the token for GitHub's issues and pull requests
+  CHASSIS_GITHUB_API_URL  the address that it is for, with GitHub Enterprise
   CHASSIS_SANDBOX         bubblewrap, landlock, or none to run unconfined
   CHASSIS_PARALLEL        how many commands and dispatches run at once on this machine
   CHASSIS_PRODUCTION_URL  the production database that migrations are compared with`,
@@ -45,7 +47,7 @@ Environment:
 	group("Get started", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand(), a.serveCommand())
 	group("Run", a.runCommand(), a.resumeCommand(), a.pauseCommand(), a.cancelCommand(), a.answerCommand(), a.submitCommand(), a.stopCommand(), a.switchCommand())
 	group("Operate from an agent CLI", a.hookCommand(), a.mcpCommand(), a.operateCommand())
-	group("Look back", a.listCommand(), a.showCommand(), a.reportCommand(), a.logCommand(), a.exportCommand(), a.verifyCommand())
+	group("Look back", a.listCommand(), a.showCommand(), a.reportCommand(), a.logCommand(), a.exportCommand(), a.verifyCommand(), a.watchdogCommand())
 	group("Databases", a.surfaceCommand())
 	group("Administer", a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.channelCommand())
 	return root

@@ -19,7 +19,7 @@ func (a *app) watchdogCommand() *cobra.Command {
 		} else if a.json {
 			return a.printJSON(report)
 		}
-		a.printFindings(report, a.baseURL(cmd.Context()))
+		a.printScan(report, a.baseURL(cmd.Context()))
 		return nil
 	}))
 	cmd.Flags().BoolVar(&readOnly, "read-only", false, "report, and record nothing")
@@ -36,7 +36,7 @@ func (a *app) watchdogCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printFindings(report watchdog.Report, base string) {
+func (a *app) printScan(report watchdog.Report, base string) {
 	for _, f := range report.Findings {
 		mark := ""
 		if slices.Contains(report.Added, f.ID) {
