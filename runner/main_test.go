@@ -24,13 +24,15 @@ const (
 	patience = 2 * time.Minute
 	// shortLease is for owners that are meant to be lost.
 	shortLease = time.Second
-	ownerArg   = "own-a-run"
+	// An owner drives a run once, and a rival waits for its chance to.
+	ownerArg = "own-a-run"
+	rivalArg = "compete-for-a-run"
 )
 
 func TestMain(m *testing.M) {
 	process.Main()
-	if len(os.Args) == 5 && os.Args[1] == ownerArg {
-		if err := ownOnce(os.Args[2], os.Args[3], os.Args[4]); err != nil {
+	if len(os.Args) == 5 && (os.Args[1] == ownerArg || os.Args[1] == rivalArg) {
+		if err := ownOnce(os.Args[1], os.Args[2], os.Args[3], os.Args[4]); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
@@ -40,7 +42,7 @@ func TestMain(m *testing.M) {
 }
 
 // ownOnce is a process that drives a run until that closes or the claim is lost.
-func ownOnce(address, home, id string) error {
+func ownOnce(role, address, home, id string) error {
 	ctx := context.Background()
 	db, err := storage.Open(ctx, address)
 	if err != nil {
@@ -52,6 +54,10 @@ func ownOnce(address, home, id string) error {
 		return err
 	}
 	defer r.Close()
+	if role == rivalArg {
+		_, err := r.Carry(ctx, id, Closed)
+		return err
+	}
 	d, err := r.own(ctx, id, true)
 	if d == nil {
 		return fmt.Errorf("the run was not claimed: %w", err)
@@ -145,11 +151,13 @@ func (w *world) carry(r *Runner, id string, until Until) Run {
 }
 
 // owner drives a run in another process, with a short lease.
-func (w *world) owner(home, id string) *exec.Cmd {
+func (w *world) owner(home, id string) *exec.Cmd { return w.process(ownerArg, home, id) }
+
+func (w *world) process(role, home, id string) *exec.Cmd {
 	w.Helper()
 	self, err := os.Executable()
 	w.must(err)
-	cmd := exec.CommandContext(w.ctx, self, ownerArg, w.address, home, id)
+	cmd := exec.CommandContext(w.ctx, self, role, w.address, home, id)
 	cmd.Env, cmd.Stderr = w.environ, os.Stderr
 	w.must(cmd.Start())
 	w.Cleanup(func() { _ = cmd.Wait() }) // the context has ended it by now

@@ -26,6 +26,9 @@ func (r *Runner) preflight(p *Plan) error {
 			return err
 		}
 	}
+	if err := r.checkLists(p); err != nil {
+		return err
+	}
 	if runsPrograms {
 		_, err := r.performer.Sandbox()
 		return err

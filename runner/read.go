@@ -67,6 +67,7 @@ func (r *Runner) Changes(ctx context.Context) <-chan struct{} {
 // HistoryFilter selects entries. A zero field selects all.
 type HistoryFilter struct {
 	Stage     string
+	Item      string
 	Work      int
 	DecidedBy runlog.Decider
 	// Before is the entry to look back from.
@@ -76,7 +77,7 @@ type HistoryFilter struct {
 }
 
 func (f HistoryFilter) matches(e runlog.Sealed) bool {
-	return (f.Stage == "" || e.Stage == f.Stage) && (f.Work == 0 || e.Work == f.Work) && (f.DecidedBy == "" || e.DecidedBy == f.DecidedBy)
+	return (f.Item == "" || e.Item == f.Item) && (f.Stage == "" || e.Stage == f.Stage) && (f.Work == 0 || e.Work == f.Work) && (f.DecidedBy == "" || e.DecidedBy == f.DecidedBy)
 }
 
 // needles are bytes that every matching entry holds, so that the database can pass over the rest.
@@ -84,6 +85,10 @@ func (f HistoryFilter) needles() [][]byte {
 	var needles [][]byte
 	if f.Stage != "" {
 		needles = append(needles, fmt.Appendf(nil, `"stage":%q`, f.Stage))
+	}
+	if f.Item != "" {
+		item, _ := json.Marshal(f.Item) // any text can be encoded
+		needles = append(needles, append([]byte(`"item":`), item...))
 	}
 	if f.Work != 0 {
 		needles = append(needles, fmt.Appendf(nil, `"work":%d,`, f.Work))

@@ -40,6 +40,9 @@ func (r *Runner) StartRegistered(ctx context.Context, req Registered) (Run, erro
 		return Run{}, domain.Refuse(domain.Invalid, "%q is not a provider that %s configures.", domain.Clip(req.Provider, 100), req.Repository).
 			Then("Its %s names: %s.", config.Path, cmp.Or(strings.Join(offered, ", "), "none"))
 	}
+	if err := checkRemoteTasks(p.def.Config, p.Tasks(), nil); err != nil {
+		return Run{}, err
+	}
 	run, _, err := r.Start(ctx, p)
 	return run, err
 }

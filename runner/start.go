@@ -34,6 +34,8 @@ type Request struct {
 	// Scripted labels the worker as a script.
 	Scripted bool
 	By       string
+	// Follows names the closed run that this one goes on from.
+	Follows string
 }
 
 // Plan is a request that has been checked against its repository. Making one needs no database.
@@ -94,7 +96,7 @@ func plan(req Request, source workspace.Source, loaded catalog.Loaded, files cat
 func (p *Plan) start() runlog.Start {
 	return runlog.Start{
 		Rules: reducer.Rules, Source: p.frozen[0].Digest, Config: p.frozen[1].Digest, Inputs: p.frozen[2].Digest,
-		Repository: p.source.Root, Baseline: p.source.Commit, Provider: p.Provider, Worker: p.Worker, Scripted: p.Scripted,
+		Repository: p.source.Root, Baseline: p.source.Commit, Provider: p.Provider, Worker: p.Worker, Scripted: p.Scripted, Follows: p.Follows,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chassis/domain/expr"
+	"chassis/domain/tasklist"
 )
 
 const combineAction = "combine"
@@ -38,9 +39,14 @@ var actions = withAuditActions(map[string]action{
 		outcomes: []string{"done"}, with: map[string]shape{"key": filledShape, "value": anyShape},
 		required: []string{"key", "value"}, writes: true,
 	},
-	"providers":    {outcomes: verdicts, with: map[string]shape{"roles": textsShape}, required: []string{"roles"}},
-	"hand_over":    {outcomes: []string{"done"}, with: map[string]shape{}, writes: true},
-	"archive":      {outcomes: []string{"done"}, with: map[string]shape{}, writes: true},
+	"providers":          {outcomes: verdicts, with: map[string]shape{"roles": textsShape}, required: []string{"roles"}},
+	"hand_over":          {outcomes: []string{"done"}, with: map[string]shape{}, writes: true},
+	"archive":            {outcomes: []string{"done"}, with: map[string]shape{}, writes: true},
+	tasklist.ReadyAction: {outcomes: verdicts, with: map[string]shape{"task": {want: expr.Map}}, required: []string{"task"}},
+	tasklist.ChecksAction: {
+		outcomes: []string{Passed, tasklist.AlreadySatisfied, Failed}, required: []string{"task"},
+		with: map[string]shape{"task": {want: expr.Map}, "only": filledShape, "proposed": {want: expr.List}, "base": filledShape},
+	},
 	"regex_safety": {outcomes: verdicts, with: map[string]shape{"patterns": textsShape}, required: []string{"patterns"}},
 	"capacity": {
 		outcomes: verdicts,

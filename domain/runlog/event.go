@@ -64,6 +64,9 @@ type Start struct {
 	Config domain.Digest `json:"config"`
 	Inputs domain.Digest `json:"inputs"`
 
+	// Follows is the closed run that this one goes on from.
+	Follows string `json:"follows,omitempty"`
+
 	Repository string        `json:"repository"`
 	Baseline   domain.Commit `json:"baseline"`
 	// Parent and Bundle are set when the baseline is made of uncommitted changes: the commit under them, and they.

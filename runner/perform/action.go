@@ -59,7 +59,10 @@ func (j *job) act(ctx context.Context, act actor) (any, error) {
 
 // check runs one of the checks whose results are cached.
 func (j *job) check(ctx context.Context, with map[string]any) (any, error) {
-	name := j.stage().Use.Action
+	return j.cachedCheck(ctx, j.stage().Use.Action, with)
+}
+
+func (j *job) cachedCheck(ctx context.Context, name string, with map[string]any) (json.RawMessage, error) {
 	repo, err := j.session.Repo(ctx, j.work.Commit)
 	if err != nil {
 		return nil, err
@@ -69,7 +72,7 @@ func (j *job) check(ctx context.Context, with map[string]any) (any, error) {
 	if cacheable {
 		if result, found, err := j.db.CacheGet(ctx, key); found || err != nil {
 			j.report.Cached = found
-			return json.RawMessage(result), err
+			return result, err
 		}
 	}
 	result, err := action.Run(ctx, name, request)
@@ -77,7 +80,7 @@ func (j *job) check(ctx context.Context, with map[string]any) (any, error) {
 		result = j.redactor().Redact(result)
 		err = j.db.CachePut(ctx, key, result)
 	}
-	return json.RawMessage(result), err
+	return result, err
 }
 
 const maxActionOutput = 64 << 10

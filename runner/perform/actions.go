@@ -9,6 +9,7 @@ import (
 	"chassis/domain/audit"
 	"chassis/domain/config"
 	"chassis/domain/reducer"
+	"chassis/domain/tasklist"
 	"chassis/storage"
 )
 
@@ -23,6 +24,8 @@ type actor struct {
 }
 
 func always(*config.Config) bool { return true }
+
+func delegatesStructure(c *config.Config) bool { return c.Structure != "" }
 
 // actors has a row for each action in the profile format that the runner performs.
 var actors = map[string]actor{
@@ -59,7 +62,10 @@ var actors = map[string]actor{
 	"citations":    {do: (*job).check},
 	"regex_safety": {do: (*job).check},
 	"semver":       {do: (*job).check},
-	"structure":    {do: (*job).check, confined: func(c *config.Config) bool { return c.Structure != "" }},
+	"structure":    {do: (*job).check, confined: delegatesStructure},
+
+	tasklist.ReadyAction:  {do: (*job).taskReady, confined: delegatesStructure},
+	tasklist.ChecksAction: {do: recorded((*trials).taskChecks), confined: always},
 
 	"run_tests":       {do: recorded((*trials).runTests), confined: always},
 	"compare_tests":   {do: typed((*job).compareTests)},

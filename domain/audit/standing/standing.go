@@ -151,7 +151,6 @@ func (a Audit) lacks(s step) bool {
 	return !a.Collected && s.Outcome != domain.Failed
 }
 
-
 func (a Audit) count(status audit.Status) (n int) {
 	for _, f := range a.Findings {
 		if f.Status == status {
