@@ -19,7 +19,7 @@ type providersResult struct {
 func (j *job) checkProviders(ctx context.Context, a struct{ Roles []string }) (any, error) {
 	var problems domain.Problems
 	box, err := j.Sandbox()
-	if err == nil {
+	if err == nil && box.Confined() {
 		err = j.TrySandbox(ctx)
 	}
 	if err != nil {
