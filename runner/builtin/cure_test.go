@@ -1,4 +1,5 @@
-package profiles_test
+// Package builtin holds the tests that take the built-in profiles through the real runner.
+package builtin
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package profiles_test
+package builtin
 
 import (
 	"encoding/json"
