@@ -8,15 +8,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"chassis/cmd/chassis/demo"
 	"chassis/domain"
-	"chassis/domain/runlog"
-	"chassis/runner/archive"
+	"chassis/runner"
 	"chassis/runner/workspace"
 	"chassis/storage/cluster"
 	"chassis/web"
@@ -29,72 +27,93 @@ const (
 
 func (a *app) demoCommand() *cobra.Command {
 	var address string
-	cmd := command("demo", "Serve the dashboard, and show a sample run with a scripted worker", func(cmd *cobra.Command, _ []string) error {
-		ctx := cmd.Context()
-		dir, err := os.MkdirTemp("", "chassis-demo-")
+	cmd := command("demo", "Serve the dashboard, and audit a sample application with a scripted worker", func(cmd *cobra.Command, _ []string) error {
+		dir, err := a.setUpDemo(cmd.Context())
 		if err != nil {
 			return err
 		}
-		a.atClose(func() { _ = workspace.Remove(dir) }) // it is in the temporary folder in any case
-		// Unless a home is named, the demo has one of its own, which goes when it ends.
-		if os.Getenv("CHASSIS_HOME") == "" {
-			own := filepath.Join(dir, "home")
-			if err := errors.Join(os.Setenv("CHASSIS_HOME", own), os.Unsetenv("CHASSIS_DATABASE_URL")); err != nil {
-				return err
-			}
-			a.atClose(func() { _ = cluster.Stop(context.WithoutCancel(ctx), own) }) // or it stops by itself
-		}
-		repository := filepath.Join(dir, "shop")
-		if err := demo.Create(ctx, repository); err != nil {
-			return err
-		}
-		return a.serve(ctx, address, func(ctx context.Context, url string) error { return a.tellStory(ctx, url, repository) })
+		return a.serve(cmd.Context(), address, func(ctx context.Context, url string) error { return a.runDemo(ctx, url, dir) })
 	})
 	cmd.Flags().StringVar(&address, "listen", "", listenUsage)
+	worker := command("worker", "Play the scripted worker's part in CHASSIS_TASK", func(*cobra.Command, []string) error {
+		return demo.Work(os.Getenv("CHASSIS_TASK"), os.Getenv("CHASSIS_OUT"), a.stdout)
+	})
+	worker.Hidden = true
+	cmd.AddCommand(worker)
 	return cmd
 }
 
-// tellStory has another process start the run, kills that process once the
-// question is answered, and leaves the rest to this one's server.
-func (a *app) tellStory(ctx context.Context, url, repository string) error {
-	id := "demo-" + strings.TrimPrefix(filepath.Base(filepath.Dir(repository)), "chassis-demo-")
+func demoRepository(dir string) string { return filepath.Join(dir, "shop") }
+
+// setUpDemo makes the sample and its production database, in a folder that goes when the command ends.
+func (a *app) setUpDemo(ctx context.Context) (string, error) {
+	if _, err := exec.LookPath("go"); err != nil {
+		return "", domain.Refuse(domain.Unavailable, "The demo runs the tests of a sample that is written in Go, and there is no go on PATH.").
+			Then("Install Go 1.22 or later, from https://go.dev/dl.")
+	}
+	dir, err := os.MkdirTemp("", "chassis-demo-")
+	if err != nil {
+		return "", err
+	}
+	a.atClose(func() { _ = workspace.Remove(dir) }) // it is in the temporary folder in any case
+	stopAtClose := func(home string) {
+		a.atClose(func() { _ = cluster.Stop(context.WithoutCancel(ctx), home) }) // or it stops by itself
+	}
+	// Unless a home is named, the demo has one of its own.
+	if os.Getenv("CHASSIS_HOME") == "" {
+		own := filepath.Join(dir, "home")
+		if err := errors.Join(os.Setenv("CHASSIS_HOME", own), os.Unsetenv("CHASSIS_DATABASE_URL")); err != nil {
+			return "", err
+		}
+		stopAtClose(own)
+	}
+	if err := demo.Create(ctx, demoRepository(dir)); err != nil {
+		return "", err
+	}
+	productionHome := filepath.Join(dir, "production")
+	production, err := cluster.Join(ctx, productionHome)
+	if err != nil {
+		return "", err
+	}
+	stopAtClose(productionHome)
+	a.atClose(production.Leave)
+	return dir, errors.Join(demo.Deploy(ctx, production.URL()), os.Setenv(demo.ProductionVariable, production.URL()))
+}
+
+// runDemo keeps the run in this process, since no other knows where the sample's production is.
+func (a *app) runDemo(ctx context.Context, url, dir string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	id := strings.TrimPrefix(filepath.Base(dir), "chassis-")
+	plan, err := runner.Prepare(ctx, runner.Request{
+		Profile: demo.Profile, Repository: demoRepository(dir), ID: id, By: demoUser,
+		Worker: "'" + strings.ReplaceAll(self, "'", `'\''`) + "' demo worker", Scripted: true,
+	})
+	if err != nil {
+		return err
+	}
 	token, err := a.demoSignIn(ctx)
 	if err != nil {
 		return err
 	}
-	owner, err := a.startDemoRun(ctx, id, repository)
+	run, _, err := a.runner.StartHere(ctx, plan, runner.Closed)
 	if err != nil {
 		return err
 	}
-	a.say("The worker in this demo is a script, and no model. The gates, git, tests and database are real.")
-	a.say("The sample repository is %s.", repository)
+	// A run whose repository is about to go is not left open.
+	a.atClose(func() { _, _ = a.runner.Cancel(context.WithoutCancel(ctx), id, demoUser, "The demo ended.") })
+
+	a.say("Chassis audits, repairs and certifies a small shop, whose production database has drifted.")
+	a.say("The worker is a script, and no model. The gates, git, tests and databases are real.")
+	a.say("The sample repository is %s.", plan.Repository)
 	a.say("")
 	link := url + web.SignInPath(token, "/runs/"+id)
 	if err := a.result(map[string]string{"run": id, "url": link}, "Open this link, which signs you in once: %s", link); err != nil {
 		return err
 	}
-	a.say("")
-	approved := false
-	err = a.runner.Follow(ctx, id, 0, func(e runlog.Sealed) error {
-		if e.Kind != runlog.StageStarted {
-			a.printEntry(e)
-		}
-		switch {
-		case e.Kind == runlog.ForkEscalated:
-			a.say("Answer it on the page: %s/e/%s", url, e.Fork)
-		case e.Kind == runlog.AuthorityWidened:
-			approved = true
-		case e.Kind == runlog.WorkStarted && approved:
-			approved = false
-			a.say("Killing the process that owns the run, with SIGKILL. The server takes over when its claim lapses.")
-			_ = owner.Kill() // if it has gone already, the story is the same
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return a.endStory(ctx, id)
+	return a.narrate(ctx, run, url)
 }
 
 // demoSignIn makes a user who has no password, and who is removed when the demo ends.
@@ -108,58 +127,4 @@ func (a *app) demoSignIn(ctx context.Context) (string, error) {
 	}
 	a.atClose(func() { _ = a.db.RemoveUser(context.WithoutCancel(ctx), name) }) // its one link expires anyway
 	return a.db.CreateSignInLink(ctx, name, demoLinkLife)
-}
-
-// startDemoRun returns once the run exists.
-func (a *app) startDemoRun(ctx context.Context, id, repository string) (*os.Process, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	var complaint strings.Builder
-	run := exec.Command(self, "run", "mend", "--repo", repository, "--id", id, "--worker", demo.Worker, "--scripted")
-	run.Env, run.Stderr = append(os.Environ(), "CHASSIS_TOKEN="), &complaint
-	if err := run.Start(); err != nil {
-		return nil, err
-	}
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		_ = run.Wait() // it is meant to be killed
-	}()
-	a.atClose(func() {
-		// A run whose repository is about to go is not left open.
-		_, _ = a.runner.Cancel(context.WithoutCancel(ctx), id, demoUser, "The demo ended.")
-		_ = run.Process.Signal(syscall.SIGTERM)
-		<-ended
-	})
-	for {
-		if _, err := a.db.Run(ctx, id); !domain.IsRefusal(err, domain.NotFound) {
-			return run.Process, err
-		}
-		select {
-		case <-ended:
-			return nil, errors.New(strings.TrimPrefix(strings.TrimSpace(complaint.String()), "chassis: "))
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-}
-
-func (a *app) endStory(ctx context.Context, id string) error {
-	run, err := a.runner.Load(ctx, id)
-	if err != nil {
-		return err
-	}
-	verdict, err := archive.VerifyStored(ctx, a.db, id)
-	if err != nil {
-		return err
-	}
-	if !verdict.OK {
-		return domain.Refuse(domain.Broken, "The demo's run does not verify: %s", verdict.Problem)
-	}
-	a.say("")
-	a.say("%s", run.Summary().Standing())
-	a.say("Verified: %d entries replayed, head %s.", verdict.Entries, verdict.Head)
-	a.say("The dashboard stays up until you press Ctrl-C.")
-	return nil
 }

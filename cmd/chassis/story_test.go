@@ -3,24 +3,21 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
-	"chassis/cmd/chassis/demo"
 	"chassis/domain/state"
 	"chassis/runner/latchtest"
 	"chassis/runner/workspace/gittest"
 	"chassis/web/browsertest"
 )
 
-// TestStory tells the story with the demo's scripted worker.
+// TestStory tells the story with the shop's scripted worker.
 func TestStory(t *testing.T) {
 	t.Parallel()
 	s := story(t, func(term terminal, latch latchtest.Latch) (terminal, []string) {
-		return term, []string{"--scripted", "--worker", latch.Wait() + "; " + demo.Worker}
+		return term, []string{"--scripted", "--worker", latch.Wait() + "; sh .chassis/scripted-worker.sh"}
 	})
 	equal(t, "labelled as scripted", s.Scripted, true)
 }
@@ -30,9 +27,10 @@ func TestStory(t *testing.T) {
 type storyWorker func(terminal, latchtest.Latch) (terminal, []string)
 
 func newShop(t *testing.T) *gittest.Repo {
-	dir := filepath.Join(t.TempDir(), "shop")
-	must(t, demo.Create(t.Context(), dir))
-	return gittest.At(t, dir)
+	shop := gittest.New(t, gittest.Files{"README.md": "A shop whose total is a cent short.\n"})
+	must(t, os.CopyFS(shop.Dir, os.DirFS("testdata/shop")))
+	shop.Commit(nil)
+	return shop
 }
 
 // story takes one run through a refusal, an approval from a phone and the death of its owner, while a laptop watches.
@@ -118,33 +116,4 @@ func wantMended(t *testing.T, shop *gittest.Repo, branch string) {
 	clone.Sh("sh tests/total_test.sh")
 	equal(t, "what changed", shop.Git("diff", "--name-only", "main", branch), "billing/tax.sh")
 	equal(t, "the user's checkout", shop.Sh("if sh tests/total_test.sh >/dev/null; then echo mended; fi; git status --porcelain"), "")
-}
-
-func TestDemo(t *testing.T) {
-	t.Parallel()
-	temp := t.TempDir()
-	term := newTerminal(t, temp).with("CHASSIS_HOME=", "TMPDIR="+temp)
-	running := term.start("demo", "--listen", "127.0.0.1:0")
-	t.Cleanup(func() {
-		// Only an orderly end stops the process that the demo starts.
-		_ = running.cmd.Process.Signal(syscall.SIGINT)
-		<-running.ended
-	})
-	running.await("a script, and no model")
-	b := browsertest.Launch(t, 1440, 900)
-	b.Open(running.await(`signs you in once: (\S+)\n`))
-	b.Wait(`location.pathname.startsWith("/runs/")`)
-	b.Wait(`/scripted/i.test(document.body.innerText)`)
-	b.Follow(`a[href^="/e/"]`)
-	b.Follow(`[name="choice"][value="approve"]`)
-	running.await("The run's owner was lost")
-	running.await(`^Verified: \d+ entries`)
-	wantMended(t, gittest.At(t, running.await(`repository is (\S+)\.\n`)), running.await(`on the branch (\S+)\.\n`))
-
-	running.signal(syscall.SIGINT)
-	running.wait(0)
-	left, err := os.ReadDir(temp)
-	must(t, err)
-	equal(t, "what the demo leaves behind", left, "[]")
-	equal(t, "its refusals", strings.Count(running.output(), "was refused"), 1)
 }

@@ -12,8 +12,6 @@ if [ "$CHASSIS_ATTEMPT" = 1 ]; then
   report src/cart.sh
 elif grep -q '"choice": "approve"' "$CHASSIS_TASK"; then
   echo "Mending billing/tax.sh."
-  # The first try takes its time, because the demo kills its owner meanwhile.
-  [ "$CHASSIS_ATTEMPT" != 3 ] || sleep 30
   sed 's|\$1 \* 19 / 100|($1 * 19 + 50) / 100|' billing/tax.sh >"$TMPDIR/tax.sh"
   cat "$TMPDIR/tax.sh" >billing/tax.sh
   sh tests/total_test.sh
