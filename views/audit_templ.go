@@ -300,7 +300,7 @@ func auditCard(run Run, s AuditSummary) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				for _, f := range leading(all, findingsInSummary) {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "<li class=\"grid grid-cols-[5rem_minmax(0,1fr)] items-start gap-x-2 gap-y-1 sm:grid-cols-[5rem_minmax(0,1fr)_auto]\"><p>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "<li class=\"grid grid-cols-[5.5rem_minmax(0,1fr)] items-start gap-x-2 sm:grid-cols-[5.5rem_minmax(0,1fr)_auto]\"><p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -47,6 +47,9 @@ func (f ForkPage) Page(v Viewer) Page {
 
 func (f ForkPage) open() bool { return f.Fork.Status == state.Open }
 
+// ahead reports whether the profile asks for scope, and no dispatch did.
+func (f ForkPage) ahead() bool { return f.Fork.Kind == state.Scope && f.Fork.Work == 0 }
+
 // yesOrNo reports whether the choices are a plain pair, the first of which goes on.
 func (f ForkPage) yesOrNo() bool {
 	return f.Fork.Kind != state.Declared && f.Fork.Kind != state.Decision
@@ -107,6 +110,10 @@ func (f ForkPage) condition(c state.Choice) string {
 
 func (f ForkPage) consequence(c state.Choice) string {
 	switch approve := c.Name == state.Approve; {
+	case f.ahead() && approve:
+		return "This run alone may also change those paths. It asks before the work that needs them, which is checked like any other."
+	case f.ahead():
+		return "The bounds stay, and the run is told that those paths are denied. Nothing in them is changed."
 	case f.Fork.Kind == state.Scope && approve:
 		return "This run alone may also change those paths. The worker is dispatched again, and its work is checked as before."
 	case f.Fork.Kind == state.Scope:
@@ -142,6 +149,8 @@ func (f ForkPage) reach(c state.Choice) string {
 		return ""
 	case reach.Files == 0:
 		return "no such file yet"
+	case f.ahead() && reach.Protected == 0:
+		return domain.Plural(reach.Files, "existing file")
 	case reach.Protected == 0:
 		return domain.Plural(reach.Files, "file")
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/a-h/templ"
 
 	"chassis/domain"
+	"chassis/domain/audit"
 	"chassis/domain/profile"
 	"chassis/domain/runlog"
 	"chassis/domain/surface/finding"
@@ -23,6 +24,9 @@ type Attempt struct {
 	Changes   []domain.Change
 	// Claims are the verdicts in the result of an action that checked claims.
 	Claims []finding.CheckedClaim
+	// Problems are those in an action's result, and Counted is the result of one that held counts against artifacts.
+	Problems []string
+	Counted  *audit.Counted
 }
 
 // Attempts gathers some entries into attempts, newest first.
@@ -169,6 +173,17 @@ func (g GatePage) Page(v Viewer) Page {
 	gate := route.Standing(g.Profile, g.State, g.Gate)
 	body := gateBody(v, g, gate)
 	return Page{Title: "Gate " + gate.Name(), Body: body, Fragments: []templ.Component{body}, Seq: g.State.Seq, Done: g.State.Closed()}
+}
+
+// noAttempt says why a stage has no attempt.
+func (g GatePage) noAttempt() string {
+	switch {
+	case g.State.Unreached(g.Gate) && g.State.GateStatus(g.Gate) == runlog.NotApplicable:
+		return "was reached by no item of " + g.Gate.Within + ", so it does not apply."
+	case g.State.Closed():
+		return "was not reached."
+	}
+	return "has no attempt yet."
 }
 
 // performed returns the stage that does an attempt's work: for an item of a repeated stage, that is its body.

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"regexp"
 	"strings"
 
 	"chassis/domain"
@@ -89,9 +90,19 @@ func claimAnchor(position int) string { return "claim-" + number(position+1) }
 
 func (s SurfaceStep) claimID(position int) string {
 	if position < len(s.Claims) {
-		return line(domain.Clip(s.Claims[position].ID, 80))
+		return claimName(s.Claims[position].ID, position)
 	}
 	return number(position + 1)
+}
+
+var digestID = regexp.MustCompile(`^[0-9a-f]{16,}$`)
+
+// claimName numbers a claim whose id is a digest, which tells a reader nothing.
+func claimName(id string, position int) string {
+	if digestID.MatchString(id) {
+		return "Claim " + number(position+1)
+	}
+	return line(domain.Clip(id, 80))
 }
 
 func lintPlace(l finding.Lint) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"chassis/domain"
+	"chassis/domain/audit"
 	"chassis/domain/profile"
 	"chassis/domain/runlog"
 	"chassis/runner"
@@ -69,6 +70,13 @@ func (s *Server) readClaims(ctx context.Context, run runner.Run, a *views.Attemp
 	a.Result = s.excerpt(ctx, run.State.Run, "result.json", a.Report().Result, columnBytes)
 	if a.SurfaceAction(views.SurfaceActions(run.Profile)) == views.ClaimsAction {
 		a.Claims = s.claimsIn(ctx, a.Report().Result)
+	}
+	if a.Ended != nil && a.Ended.WorkKind == runlog.Action {
+		var result audit.Counted
+		s.readDocument(ctx, a.Report().Result, &result)
+		if a.Problems = result.Problems; result.Differing != nil {
+			a.Counted = &result
+		}
 	}
 	s.readDocument(ctx, a.Report().Changes, &a.Changes)
 }

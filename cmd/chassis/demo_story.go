@@ -91,6 +91,8 @@ func (n *narrator) tell(ctx context.Context, e runlog.Entry) error {
 		say(plain, e.Sentence())
 	case e.Kind == runlog.WorkFinished && e.Event.Report.Failure != nil, e.Status == runlog.Unverified:
 		say(red, strings.Join(append([]string{e.Sentence()}, runlog.Sentences(e.Reasons)...), " "))
+	case e.Kind == runlog.StageSkipped && stage.Title != "" && e.Item == "":
+		say(faint, "Not applicable. "+strings.Join(runlog.Sentences(e.Reasons), " "))
 	case e.Kind == runlog.WorkFinished && e.WorkKind == runlog.Action:
 		return n.tellResult(ctx, stage.Use.Action, e, say)
 	}
@@ -105,6 +107,7 @@ type told struct {
 	Scorecard   audit.Scorecard
 	Differences []finding.Difference
 	Refused     []string
+	Differing   []audit.Count
 	Proven      []string
 	Clusters    []audit.Cluster
 	Corroborate string `json:"verdict"`
@@ -123,13 +126,20 @@ func (n *narrator) tellResult(ctx context.Context, action string, e runlog.Entry
 	if err != nil {
 		return fmt.Errorf("read the result of %s: %w", e.Stage, err)
 	}
-	if result.Outcome != domain.Failed {
+	if result.Outcome != domain.Failed || action == "audit_score" {
 		for _, sentence := range sentences(result, e.Item) {
 			say(plain, sentence)
 		}
 		return nil
 	}
-	for _, problem := range result.Problems {
+	problems := result.Problems
+	if len(result.Differing) > 0 {
+		problems = nil
+	}
+	for _, c := range result.Differing {
+		problems = append(problems, fmt.Sprintf("%s claims %s, and saved %s.", c.Key, c.Claimed, c.Saved))
+	}
+	for _, problem := range problems {
 		say(red, "Refused: "+problem)
 	}
 	if len(result.Refused) > 0 {

@@ -71,6 +71,7 @@ func TestDemo(t *testing.T) {
 	phone.Follow(`a[href^="/e/"]`)
 	phone.WaitText("+ billing/billing.go")
 	phone.WaitText("All three are in billing/.")
+	phone.WaitText("before the work that needs them")
 	lookAt(t, phone, "question")
 	phone.Follow(`[name="choice"][value="approve"]`)
 	phone.Open(page + "/repairs")
@@ -92,12 +93,12 @@ func TestDemo(t *testing.T) {
 	wantTheProof(t, log, fetch("/api/v1/runs/"+id+"/report?format=json"))
 	wantRepaired(t, gittest.At(t, running.await(`repository is (\S+)\.\n`)), "chassis/"+id)
 	for _, each := range []struct{ name, path, text string }{
-		{"run", "", "49 of 49"},
+		{"run", "", "48 of 49"},
 		{"findings", "/findings", "Only the clone's own set-up makes this reachable."},
 		{"downgraded", "/findings?status=dismissed", "In production, analyst cannot"},
 		{"repairs", "/repairs", "Mend the billing arithmetic"},
 		{"scorecard", "/scorecard", "corroboration, and not a rerun"},
-		{"counts", "/gates/2.5", "it claims 1 high finding, and saved 0"},
+		{"counts", "/gates/2.5", "billing.correctness\nfound: 1 high, 1 medium, 1 low"},
 		{"proofs", "/gates/3.8", "prove_tests"},
 		{"surfaces", "/surfaces", "The production fact"},
 	} {
@@ -108,7 +109,8 @@ func TestDemo(t *testing.T) {
 	}
 	equal(t, "the phone's errors", phone.Errors(), "[]")
 
-	running.await(`^Workers: 1 scoper, 2 operators, 14 investigators \(15 dispatches\), 2 aggregators, 1 finding auditor, 3 fixers\.$`)
+	running.await(`^Workers: 2 operators, 1 scoper, 14 investigators \(15 dispatches\), 2 aggregators, 1 finding auditor, 3 fixers\.$`)
+	running.await(`^Gates +48 of 49 verified, 0 unverified, 1 not applicable$`)
 	running.await(`^Post-execution audit +CLEAN`)
 	if lines := strings.Count(running.output(), "\n"); lines > 120 {
 		t.Errorf("the story takes %d lines", lines)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chassis/domain"
+	"chassis/domain/audit/standing"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
 	"chassis/runner"
@@ -52,7 +53,11 @@ func (a *app) report(ctx context.Context, run runner.Run) error {
 	if err := a.printDelivery(ctx, run, s.Delivery); err != nil {
 		return err
 	}
-	a.printFindings(ctx, run)
+	if !standing.Audits(run.Profile) {
+		a.printFindings(ctx, run)
+	} else if err := a.printAudit(ctx, run); err != nil {
+		return err
+	}
 	a.printProblems(ctx, run)
 	a.printWaits(ctx, run, s)
 	return nil

@@ -122,9 +122,9 @@ func (a *app) surfaceLintCommand() *cobra.Command {
 			if !a.json {
 				a.showLints(s, result, report.Lints)
 			} else if err := a.printJSON(struct {
-				Outcome string                     `json:"outcome"`
+				Outcome string                    `json:"outcome"`
 				Lints   domain.List[finding.Lint] `json:"lints"`
-				Build   *finding.Build             `json:"build,omitempty"`
+				Build   *finding.Build            `json:"build,omitempty"`
 			}{result.Outcome, report.Lints, s.build}); err != nil {
 				return err
 			}

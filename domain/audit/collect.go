@@ -67,9 +67,38 @@ func (r Investigated) findings(f *faults) []saved {
 	return artifact.Findings
 }
 
+// Counted is the investigators' words, held against their artifacts.
+type Counted struct {
+	Check
+	Agreeing  int                `json:"agreeing"`
+	Differing domain.List[Count] `json:"differing"`
+}
+
+// Count is what one investigator claimed and saved.
+type Count struct {
+	Key     string `json:"key"`
+	Outcome string `json:"outcome"`
+	Claimed Counts `json:"claimed"`
+	Saved   Counts `json:"saved"`
+}
+
+// Counts holds a number of findings for each severity.
+type Counts map[Severity]int
+
+func (c Counts) String() string {
+	var parts []string
+	for _, severity := range Severities() {
+		if c[severity] != 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", c[severity], severity))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no findings")
+}
+
 // CheckCounts refuses each investigator whose word differs from its artifact.
-func CheckCounts(returns []Investigated) Check {
+func CheckCounts(returns []Investigated) Counted {
 	var f faults
+	var out Counted
 	for _, r := range returns {
 		found, counts := r.findings(&f), map[Severity]int{}
 		for _, s := range found {
@@ -83,8 +112,14 @@ func CheckCounts(returns []Investigated) Check {
 		if (r.Result.Outcome == "clean") != (len(found) == 0) {
 			f.refuse(r.Key, "its outcome is %s, and it saved %s.", r.Result.Outcome, domain.Plural(len(found), "finding"))
 		}
+		if slices.Contains(f.keys, r.Key) {
+			out.Differing = append(out.Differing, Count{r.Key, r.Result.Outcome, r.Result.Counts, counts})
+		} else {
+			out.Agreeing++
+		}
 	}
-	return f.check()
+	out.Check = f.check()
+	return out
 }
 
 // Collection is what the raw findings come from.

@@ -66,7 +66,7 @@ func (a auditArguments) plan(files []audit.File) audit.Plan {
 	return a.Plan(files, a.Budget, a.PackBytes)
 }
 
-func (a auditArguments) counts() audit.Check { return audit.CheckCounts(a.Returns) }
+func (a auditArguments) counts() audit.Counted { return audit.CheckCounts(a.Returns) }
 
 func (a auditArguments) agenda() audit.Agenda { return a.Ledger.Agenda(a.Limit) }
 

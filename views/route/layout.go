@@ -17,6 +17,8 @@ const (
 	maxLevels   = 3
 	tracks      = 4
 	labelHeight = 56
+	lineHeight  = 16
+	longRoute   = 24
 	laneHeading = 26
 	lanePadding = 12
 )
@@ -41,7 +43,10 @@ var (
 type Drawing struct {
 	Height int
 	// Cell is the width that each gate has.
-	Cell  int
+	Cell int
+	// Long says that the route has so many gates that names get a third line, and that
+	// links between rows are left out, but for the loops that the run has taken.
+	Long  bool
 	Lanes []Lane
 	Marks []Mark
 	Lines []Line
@@ -82,7 +87,7 @@ type run struct{ left, right, level, target int }
 
 // Draw lays the route out.
 func (r Route) Draw(sheet Sheet) Drawing {
-	d := Drawing{Marks: make([]Mark, len(r.Gates))}
+	d := Drawing{Marks: make([]Mark, len(r.Gates)), Long: len(r.Gates) > longRoute}
 	members := d.sortIntoLanes(r.Gates)
 	if len(d.Lanes) == 1 && d.Lanes[0].Phase == "" {
 		sheet.Margin = 0
@@ -91,6 +96,9 @@ func (r Route) Draw(sheet Sheet) Drawing {
 		sheet.Gutter = 0
 	}
 	rows := d.place(sheet, members)
+	r.Links = slices.DeleteFunc(slices.Clone(r.Links), func(l Link) bool {
+		return d.Long && !d.straight(l) && l.Passes == 0 && d.Marks[l.From].row != d.Marks[l.To].row
+	})
 	levels := make([][2]int, len(r.Links))
 	for i, l := range r.Links {
 		from, to := d.Marks[l.From], d.Marks[l.To]
@@ -171,6 +179,9 @@ func (d *Drawing) stack(sheet Sheet, rows []row) {
 			lane.NameY, lane.NameWidth = rows[i].y-Radius+2, sheet.Margin
 		}
 		d.Height = rows[i].y + Radius + labelHeight + 4
+		if d.Long {
+			d.Height += lineHeight
+		}
 		lane.Height = d.Height - lane.Top
 	}
 	for i := range d.Marks {

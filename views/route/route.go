@@ -44,6 +44,16 @@ func (g Gate) Name() string {
 	return cmp.Or(g.Title, g.ID)
 }
 
+// Number is the gate's id, when that is short and its name does not say it.
+func (g Gate) Number() string {
+	if len(g.ID) > maxNumber || g.ID == g.Name() || slices.Contains(g.Stages, g.ID) {
+		return ""
+	}
+	return g.ID
+}
+
+const maxNumber = 5
+
 // Link is a way from one gate to another, by their positions in Route.Gates.
 type Link struct {
 	From, To int
@@ -134,10 +144,11 @@ func Standing(p *profile.Profile, s *state.State, g profile.Gate) Gate {
 	gate := Gate{Gate: g, Light: Light(s.GateStatus(g))}
 	var latest *state.Record
 	var list *state.List
+	var last string
 	for _, id := range g.Stages {
 		gate.IsFork = gate.IsFork || p.Stage(id).Kind == profile.KindFork
 		if record := s.Track(state.Root).Records[id]; record != nil && (latest == nil || record.Seq > latest.Seq) {
-			latest, list = record, record.List
+			latest, list, last = record, record.List, id
 		}
 	}
 	switch {
@@ -148,7 +159,9 @@ func Standing(p *profile.Profile, s *state.State, g profile.Gate) Gate {
 		if latest.Outcome != profile.Passed {
 			gate.Caption = runlog.Words(latest.Outcome)
 		}
-		if gate.Light == Verified && saysNo(p, g, latest.Outcome) {
+		if lintsFired(p.Stage(last), latest.Outcome) {
+			gate.Caption = "lints fired"
+		} else if gate.Light == Verified && saysNo(p, g, latest.Outcome) {
 			gate.Light = Failed
 		}
 	default:
@@ -196,8 +209,18 @@ func saysNo(p *profile.Profile, g profile.Gate, outcome string) bool {
 	return slices.ContainsFunc(g.Stages, func(id string) bool { return SaysNo(p, p.Stage(id), outcome) })
 }
 
+// lintsFired reports whether the database's lints found something, and the route takes that as a lead and goes on.
+func lintsFired(stage *profile.Stage, outcome string) bool {
+	failed, _ := stage.Edge(profile.Failed)
+	passed, _ := stage.Edge(profile.Passed)
+	return outcome == profile.Failed && stage.Use != nil && stage.Use.Action == "surface_lint" && failed.To == passed.To
+}
+
 // SaysNo reports whether an outcome is a failure, or leads straight to one.
 func SaysNo(p *profile.Profile, stage *profile.Stage, outcome string) bool {
+	if lintsFired(stage, outcome) {
+		return false
+	}
 	edge, _ := stage.Edge(outcome)
 	short := stage.Kind == profile.KindList && (outcome == profile.None || outcome == profile.Some)
 	return outcome == profile.Failed || short || edge.To == profile.ItemFailed || p.IsTerminal(edge.To) && !p.Terminals[edge.To]

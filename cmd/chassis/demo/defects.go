@@ -18,7 +18,7 @@ type area struct {
 }
 
 var areas = []area{
-	{"commands", "The command line and the store", []string{"cmd/**", "store/**"}, []string{"authorisation", "injection", "error-handling"}, 4},
+	{"commands", "The command line and the store", []string{"cmd/**", "store/**", "go.mod"}, []string{"authorisation", "injection", "error-handling"}, 4},
 	{"orders", "Orders and refunds", []string{"orders/**"}, []string{"authorisation", "concurrency", "data-integrity"}, 5},
 	{"billing", "Prices, tax and coupons", []string{"billing/**"}, []string{"correctness", "error-handling", "tests"}, 5},
 	{"catalog", "Product search", []string{"catalog/**"}, []string{"injection", "correctness"}, 3},
@@ -68,7 +68,7 @@ var defects = []defect{
 		}, {
 			"authorisation", "The order command shows orders of other customers",
 			"With SHOP_CUSTOMER=8, shop order 1042 prints an order of customer 7.",
-			[]quote{{"cmd/shop/main.go", "return orders.Get(db, customer, args[1])"}},
+			[]quote{{"cmd/shop/main.go", "return orders.Get(db, customer, args[1])"}, {"orders/orders.go", "if len(rows) == 0 {"}},
 		}},
 		verdict: "Get does not use its customer, and no caller checks the owner.", cluster: "requests",
 		mended: "if len(rows) == 0 || rows[0][0] != customer {",
