@@ -80,7 +80,7 @@ func startBody(v Viewer, s Start) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = refusalNotice(s.Refusal).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = refusalNotice(flat(s.Refusal)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -638,7 +638,7 @@ func inputField(in profile.Input, typed string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if in.Type == profile.List || in.Type == profile.Object {
+		if in.Type.IsList() || in.Type == profile.Object {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 55, "<span class=\"block text-xs text-soft\">Write the ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -45,6 +45,11 @@ var leastRole = map[string]domain.Role{
 	"POST /runs/:id/pause": domain.Member, "POST /runs/:id/resume": domain.Member, "POST /runs/:id/cancel": domain.Member,
 	"POST /api/v1/runs/:id/pause": domain.Member, "POST /api/v1/runs/:id/resume": domain.Member, "POST /api/v1/runs/:id/cancel": domain.Member,
 
+	"GET /runs/:id/tasks": domain.Viewer, "GET /live/runs/:id/tasks": domain.Viewer, "GET /api/v1/runs/:id/tasks": domain.Viewer,
+	"GET /runs/:id/tasks/:position": domain.Viewer, "GET /live/runs/:id/tasks/:position": domain.Viewer,
+	"POST /runs/:id/tasks": domain.Member, "POST /api/v1/runs/:id/unblock": domain.Member,
+	"POST /api/v1/runs/:id/inputs/:name": domain.Member, "POST /api/v1/runs/:id/inputs/:name/items": domain.Member,
+
 	"POST /mcp": domain.Member, "POST /api/v1/operator/stop": domain.Member, "POST /api/v1/operator/ask": domain.Member,
 
 	"POST /e/:id": domain.Approver, "POST /api/v1/escalations/:id/answer": domain.Approver,

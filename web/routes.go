@@ -69,6 +69,7 @@ func (s *Server) mount() {
 	live("/runs/:id/findings", s.findingsScreen)
 	live("/runs/:id/repairs", s.repairsScreen)
 	live("/runs/:id/scorecard", s.scorecardScreen)
+	s.mountTasks(live, get)
 	live("/e/:id", s.forkScreen)
 	get("/runs/:id/evidence/:digest", domain.Viewer, s.downloadEvidence)
 	get("/runs/:id/surfaces", domain.Viewer, s.showSurfaces)

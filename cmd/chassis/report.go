@@ -54,7 +54,9 @@ func (a *app) report(ctx context.Context, run runner.Run) error {
 		return err
 	}
 	if !standing.Audits(run.Profile) {
-		a.printFindings(ctx, run)
+		if !a.printTasks(ctx, run) {
+			a.printFindings(ctx, run)
+		}
 	} else if err := a.printAudit(ctx, run); err != nil {
 		return err
 	}

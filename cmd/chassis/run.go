@@ -11,6 +11,7 @@ import (
 
 	"chassis/domain"
 	"chassis/domain/profile"
+	"chassis/domain/tasklist"
 	"chassis/runner"
 )
 
@@ -48,23 +49,7 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if _, err := publicURL(); err != nil {
-			return err
-		}
-		if plan.By, err = a.openAs(ctx, domain.Member); err != nil {
-			return err
-		}
-		a.willHost.Store(!how.noWait)
-		run, attached, err := a.runner.StartHere(ctx, plan, how.until())
-		if err != nil {
-			return err
-		}
-		if attached {
-			return a.attach(ctx, plan, run, how)
-		}
-		a.say("Run %s", run.State.Run)
-		a.sayUncommitted(plan)
-		return a.carry(ctx, run, 0, how)
+		return a.startPlan(ctx, plan, how)
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&req.Repository, "repo", ".", "the repository's `folder`")
@@ -77,6 +62,28 @@ func (a *app) runCommand() *cobra.Command {
 	flags.BoolVar(&req.IncludeUncommitted, "include-uncommitted", false, "start from the working folder as it is")
 	how.addFlags(cmd)
 	return cmd
+}
+
+// startPlan starts a run, or attaches to it, and carries it on.
+func (a *app) startPlan(ctx context.Context, plan *runner.Plan, how carrying) (err error) {
+	if _, err := publicURL(); err != nil {
+		return err
+	}
+	if plan.By, err = a.openAs(ctx, domain.Member); err != nil {
+		return err
+	}
+	a.willHost.Store(!how.noWait)
+	run, attached, err := a.runner.StartHere(ctx, plan, how.until())
+	if err != nil {
+		return err
+	}
+	if attached {
+		return a.attach(ctx, plan, run, how)
+	}
+	a.say("Run %s", run.State.Run)
+	a.sayUncommitted(plan)
+	a.sayNotes(tasklist.Notes(plan.Tasks()))
+	return a.carry(ctx, run, 0, how)
 }
 
 func (a *app) attach(ctx context.Context, plan *runner.Plan, run runner.Run, how carrying) error {
@@ -192,7 +199,7 @@ func readInputs(flags []string) (map[string]profile.Given, error) {
 			return nil, domain.Refuse(domain.Invalid, "The file %s of the input %s cannot be read: %v.", path, name, errors.Unwrap(err)).
 				Then("For a value that begins with @, write @@.")
 		}
-		inputs[name] = profile.Given{Text: string(content), FromFile: true}
+		inputs[name] = profile.Given{Text: string(content), FromFile: true, File: path}
 	}
 	return inputs, nil
 }
