@@ -73,23 +73,27 @@ func (a *app) replyTo(ctx context.Context, name hook.Name) (hook.Reply, error) {
 	if err != nil || ev.For() != name {
 		return hook.Reply{}, err
 	}
-	dir, err := home()
+	marks, err := operatorMarks()
 	if err != nil {
 		return hook.Reply{}, err
 	}
-	marks := hook.MarksIn(dir)
 	if name == hook.Call {
 		reply := ev.Stamped()
 		// A server on standard input marks the conversation itself.
 		if os.Getenv("CHASSIS_SERVER") != "" {
-			err = marks.Set(ev.Conversation)
+			err = marks.Set(ev.Conversation, "")
 		}
 		return reply, err
 	}
-	if marked, err := marks.Has(ev.Conversation); !marked {
+	socket, marked, err := marks.Find(ev.Conversation)
+	if !marked {
 		return hook.Reply{}, err
 	}
-	ruling, err := a.rule(ctx, ev)
+	judge, err := a.judge(ctx, socket)
+	if err != nil {
+		return hook.Reply{}, err
+	}
+	ruling, err := judge(ctx, name, ev.Attempt())
 	// A question can come beside the call that starts a run, so only a stop proves that there is none.
 	if err == nil && !ruling.Operating && name == hook.Stop {
 		marks.Clear(ev.Conversation)
@@ -97,21 +101,27 @@ func (a *app) replyTo(ctx context.Context, name hook.Name) (hook.Reply, error) {
 	return ev.Ruled(ruling), err
 }
 
-func (a *app) rule(ctx context.Context, ev hook.Event) (operator.Ruling, error) {
-	attempt := operator.Attempt{Conversation: ev.Conversation}
-	if ev.For() == hook.Ask {
-		attempt.Questions = ev.Questions()
-	}
+// judge finds who rules: a server, the conversation's own chassis mcp, or else this process.
+func (a *app) judge(ctx context.Context, socket string) (hook.Judge, error) {
 	if server := os.Getenv("CHASSIS_SERVER"); server != "" {
-		return hook.AskServer(ctx, server, os.Getenv("CHASSIS_TOKEN"), ev.For(), attempt)
+		return hook.Remote(server, os.Getenv("CHASSIS_TOKEN")), nil
+	}
+	if judge := hook.Dial(socket); judge != nil {
+		return judge, nil
 	}
 	by, err := a.openAs(ctx, domain.Member)
 	if err != nil {
-		return operator.Ruling{}, err
+		return nil, err
 	}
-	desk, caller := a.desk(), runner.Caller{Conversation: ev.Conversation, By: by}
-	if ev.For() == hook.Stop {
-		return desk.Stop(ctx, caller)
+	return judgeOf(a.desk(), by), nil
+}
+
+func judgeOf(desk *operator.Desk, by string) hook.Judge {
+	return func(ctx context.Context, guard hook.Name, attempt operator.Attempt) (operator.Ruling, error) {
+		caller := runner.Caller{Conversation: attempt.Conversation, By: by}
+		if guard == hook.Stop {
+			return desk.Stop(ctx, caller)
+		}
+		return desk.Ask(ctx, caller, attempt.Questions)
 	}
-	return desk.Ask(ctx, caller, attempt.Questions)
 }

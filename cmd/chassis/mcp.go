@@ -40,13 +40,16 @@ type stdio struct {
 
 	mu   sync.Mutex
 	desk *operator.Desk
+	// socket is where hooks reach the desk. It is set with it.
+	socket string
 }
 
 func (a *app) serveStdio(ctx context.Context) error {
 	// Standard output is the protocol's.
 	a.stdout = a.stderr
 	s := &stdio{app: a, life: ctx, caller: runner.Caller{Conversation: "mcp-" + strings.ToLower(rand.Text()[:12])}}
-	err := mcpserver.New(mcpserver.Options{Open: s.open, Operating: markOperator}).Run(ctx, &mcp.StdioTransport{})
+	operating := func(conversation string) error { return markOperator(conversation, s.socket) }
+	err := mcpserver.New(mcpserver.Options{Open: s.open, Operating: operating}).Run(ctx, &mcp.StdioTransport{})
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // being told to stop is how a server ends
 	}
@@ -76,5 +79,20 @@ func (s *stdio) open(ctx context.Context) (_ *operator.Desk, _ runner.Caller, er
 		},
 	})
 	s.atClose(s.desk.Close)
+	s.serveHooks()
 	return s.desk, s.caller, nil
+}
+
+// serveHooks may fail, as in a home whose path is too long for a socket. Each hook then opens the database itself.
+func (s *stdio) serveHooks() {
+	marks, err := operatorMarks()
+	var stop func()
+	if err == nil {
+		s.socket, stop, err = marks.Serve(judgeOf(s.desk, s.caller.By))
+	}
+	if err != nil {
+		s.logger().Warn("hooks will be slower", "error", err)
+		return
+	}
+	s.atClose(stop)
 }

@@ -27,12 +27,18 @@ func ownConversation() runner.Caller {
 	return runner.Caller{Conversation: os.Getenv("CHASSIS_CONVERSATION"), Client: "a shell"}
 }
 
-func markOperator(conversation string) error {
+func operatorMarks() (hook.Marks, error) {
 	dir, err := home()
+	return hook.MarksIn(dir), err
+}
+
+// markOperator puts a conversation under the hooks' eye.
+func markOperator(conversation, socket string) error {
+	marks, err := operatorMarks()
 	if err != nil {
 		return err
 	}
-	return hook.MarksIn(dir).Set(conversation)
+	return marks.Set(conversation, socket)
 }
 
 // desk is that of a process which ends with its one step.
@@ -69,7 +75,7 @@ func (a *app) step(use, short string, do func(context.Context, operating) (opera
 			return err
 		}
 		if o.caller.By, err = a.openAs(cmd.Context(), domain.Member); err == nil {
-			err = markOperator(o.caller.Conversation)
+			err = markOperator(o.caller.Conversation, "")
 		}
 		if err != nil {
 			return err

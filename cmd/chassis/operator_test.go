@@ -34,11 +34,11 @@ func diagnosedBy(quote string) map[string]any {
 
 // toolClient is an MCP client, in place of an agent CLI.
 type toolClient struct {
-	t *testing.T
+	t testing.TB
 	*mcp.ClientSession
 }
 
-func connectTools(t *testing.T, transport mcp.Transport) (toolClient, error) {
+func connectTools(t testing.TB, transport mcp.Transport) (toolClient, error) {
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), transport, nil)
 	if err == nil {
 		t.Cleanup(func() { _ = session.Close() }) // some are killed
@@ -46,7 +46,7 @@ func connectTools(t *testing.T, transport mcp.Transport) (toolClient, error) {
 	return toolClient{t, session}, err
 }
 
-func (term terminal) stdioTools(t *testing.T) (toolClient, *exec.Cmd) {
+func (term terminal) stdioTools(t testing.TB) (toolClient, *exec.Cmd) {
 	cmd := exec.Command(term.program, "mcp")
 	cmd.Dir, cmd.Env = term.dir, term.env
 	c, err := connectTools(t, &mcp.CommandTransport{Command: cmd})
@@ -122,7 +122,12 @@ func TestAnOperatorOnStandardInputDrivesItsRunAndANewOneTakesOver(t *testing.T) 
 	poll(func() bool { return len(term.summary("run").Handoffs) > 0 })
 	first.call(false, "is ready", "wait_for_change", "run", "run", "after", b.Seq)
 
+	// A hook asks the living server, and needs no database for that. After the kill it does.
+	stopping := `{"hook_event_name": "Stop", "session_id": "` + term.summary("run").Operator.Conversation + `"}`
+	blocked := func(term terminal) bool { return strings.Contains(term.hook("stop", stopping), `"decision":"block"`) }
+	equal(t, "whether the server blocks the stop", blocked(term.with("CHASSIS_DATABASE_URL=unreadable")), true)
 	must(t, process.Process.Kill())
+	equal(t, "whether a stop is blocked without it", poll(func() bool { return blocked(term) }), true)
 	second, _ := term.stdioTools(t)
 	second.call(false, "does not operate the run", "show_run", "run", "run")
 	b = second.step("next_task", "run", "run")

@@ -69,8 +69,17 @@ func (ev Event) For() Name {
 	return ""
 }
 
-// Questions returns what a question tool would ask. A shape that is not known stands as one question.
-func (ev Event) Questions() []string {
+// Attempt is what a guard is to rule on.
+func (ev Event) Attempt() operator.Attempt {
+	attempt := operator.Attempt{Conversation: ev.Conversation}
+	if ev.For() == Ask {
+		attempt.Questions = ev.questions()
+	}
+	return attempt
+}
+
+// questions returns what a question tool would ask. A shape that is not known stands as one question.
+func (ev Event) questions() []string {
 	var input struct {
 		Questions []struct{ Question, Title string }
 	}

@@ -8,7 +8,7 @@ import (
 	"chassis/domain"
 )
 
-// Marks are the conversations of one home that may operate a run, as empty files.
+// Marks are the conversations of one home that may operate a run, one file each.
 // A hook learns from one missing file that a conversation is none of its business.
 type Marks string
 
@@ -20,21 +20,24 @@ func (m Marks) path(conversation string) string {
 	return filepath.Join(string(m), string(domain.DigestOf([]byte(conversation))))
 }
 
-// Set marks a conversation.
-func (m Marks) Set(conversation string) error {
+// Set marks a conversation, with the socket of the process that serves it, if one does.
+func (m Marks) Set(conversation, socket string) error {
+	if _, marked, _ := m.Find(conversation); marked && socket == "" {
+		return nil
+	}
 	if err := os.MkdirAll(string(m), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(m.path(conversation), nil, 0o600)
+	return os.WriteFile(m.path(conversation), []byte(socket), 0o600)
 }
 
-// Has reports whether a conversation is marked.
-func (m Marks) Has(conversation string) (bool, error) {
-	_, err := os.Stat(m.path(conversation))
+// Find reads a conversation's mark.
+func (m Marks) Find(conversation string) (socket string, marked bool, err error) {
+	content, err := os.ReadFile(m.path(conversation))
 	if errors.Is(err, os.ErrNotExist) {
-		return false, nil
+		return "", false, nil
 	}
-	return err == nil, err
+	return string(content), err == nil, err
 }
 
 // Clear removes the mark of a conversation that has no open run.
