@@ -122,6 +122,10 @@ func (a *app) printQuestion(ctx context.Context, run runner.Run, asked state.Ask
 
 func (a *app) printHandoff(run string, h state.Handoff) {
 	a.say("")
+	if h.Barred || h.ClaimedBy != "" {
+		a.say("The task at %s is for a conversation. To give it to a new one, say there: Continue the Chassis run %s", runlog.Place(h.Stage, h.Item), run)
+		return
+	}
 	a.say("Waiting for the %s's result for %s.", h.Role, runlog.Place(h.Stage, h.Item))
 	a.say("  Read     %s", h.Prompt)
 	a.say("  Work in  %s", h.Checkout)

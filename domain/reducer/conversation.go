@@ -70,7 +70,7 @@ func (t *step) operatorAttached(id string) error {
 
 func (t *step) handoffClaimed(id string) error {
 	v := t.s.VisitOf(t.ev.Work)
-	if v == nil || v.Phase != state.HandedOff || v.Work.ClaimedBy != "" || t.s.Paused {
+	if v == nil || v.Phase != state.HandedOff || v.Work.ClaimedBy != "" || t.s.Halted() {
 		return stale("Work %d is not open to a claim.", t.ev.Work)
 	}
 	if err := t.s.CheckAudit(id, v); err != nil {

@@ -91,7 +91,7 @@ func TestAnAuditIsNotForWhoeverHeldTheWritingTask(t *testing.T) {
 		w.wantRefusal(from(writer, w.finished(review, says("done"))), domain.Forbidden)
 		w.wantRefusal(said(writer, runlog.StopAttempted), domain.Stale)
 	}
-	w.want("standing", w.summary().Standing(), "Waiting for another conversation to take review, which audits its operator's changes.")
+	w.want("standing", w.summary().Standing(), "Waiting for another conversation at review, because the operator may not audit its own changes.")
 	w.do(said("c", runlog.OperatorAttached))
 	w.do(claiming("c", review))
 	w.wantRefusal(said("a", runlog.OperatorAttached), domain.Forbidden)
@@ -143,10 +143,11 @@ func TestStopsAreBlockedUpToABoundThatProgressRefills(t *testing.T) {
 
 func TestAStopPassesWhileTheRunWaitsOnSomeoneElse(t *testing.T) {
 	for name, wait := range map[string]func(*world){
-		"a pause":    func(w *world) { w.handOff("work"); w.send(runlog.Paused) },
-		"a switch":   func(w *world) { w.switchOff("dispatch") },
-		"a person":   func(w *world) { w.operate("a", "work", asksFor("docs/**")) },
-		"a provider": func(w *world) { w.finish("work", fails(domain.Quota)) },
+		"a pause":     func(w *world) { w.handOff("work"); w.send(runlog.Paused) },
+		"a switch":    func(w *world) { w.switchOff("dispatch") },
+		"a full stop": func(w *world) { w.handOff("work"); w.switchOff(state.SwitchWork) },
+		"a person":    func(w *world) { w.operate("a", "work", asksFor("docs/**")) },
+		"a provider":  func(w *world) { w.finish("work", fails(domain.Quota)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := operated(t, "")
@@ -212,7 +213,7 @@ func (sim *simulation) submitted(v *state.Visit, ev runlog.Event) runlog.Event {
 		return ev
 	}
 	if v.Work.ClaimedBy == "" {
-		if sim.s.Paused {
+		for sim.s.Halted() {
 			sim.release()
 		}
 		if sim.try(claiming(sim.s.Operator.Conversation, v.Work)) != nil {
@@ -244,7 +245,7 @@ func (a *audit) operators(before *state.State, e runlog.Sealed) {
 	case runlog.StopBlocked:
 		books.BlockedStops++
 		a.want("blocked stops", a.s.Operator.BlockedStops, books.BlockedStops)
-		a.want("a block within the bound, of a run that is not paused", e.Attempt <= state.MaxBlocks && !before.Paused, true)
+		a.want("a block within the bound, of a run that is not paused", e.Attempt <= state.MaxBlocks && !before.Halted(), true)
 	case runlog.QuestionAllowed:
 		if slices.Contains(books.relayed, e.Fork) || before.Fork(e.Fork).With != runlog.Human {
 			a.fail("%s did not authorise a question", e.Fork)

@@ -56,9 +56,12 @@ func (s *State) OperatedBy(conversation string) bool {
 	return s.Operator != nil && s.Operator.Conversation == conversation
 }
 
+// Halted reports whether a person has paused the run, or stopped everything.
+func (s *State) Halted() bool { return s.Paused || s.IsOff(SwitchWork) }
+
 // Guards reports whether the conversation's stops and questions are the run's business.
 func (s *State) Guards(conversation string) bool {
-	return s.OperatedBy(conversation) && !s.Closed() && !s.Paused && !s.Stalled().LetGo
+	return s.OperatedBy(conversation) && !s.Closed() && !s.Halted() && !s.Stalled().LetGo
 }
 
 // Writes reports whether the work may change its checkout.
@@ -78,7 +81,7 @@ func (s *State) TaskFor(conversation string) *Visit {
 		case v.Phase != HandedOff || s.Bars(conversation, v.Work):
 		case v.Work.ClaimedBy == conversation:
 			return v
-		case !s.Paused:
+		case !s.Halted():
 			free = cmp.Or(free, v)
 		}
 	}

@@ -25,7 +25,7 @@ func (sum Summary) standing() string {
 	case *sum.WaitingOn == OnHandoff:
 		h := sum.Handoffs[0]
 		if h.Barred {
-			return fmt.Sprintf("Waiting for another conversation to take %s, which audits its operator's changes.", runlog.Place(h.Stage, h.Item))
+			return fmt.Sprintf("Waiting for another conversation at %s, because the operator may not audit its own changes.", runlog.Place(h.Stage, h.Item))
 		}
 		return fmt.Sprintf("Waiting for the %s's submission for %s.", h.Role, runlog.Place(h.Stage, h.Item))
 	}

@@ -100,8 +100,8 @@ func whatNext(s *state.State, sum state.Summary, conversation string) string {
 		return "The run has closed. Tell the user how it ended, as standing says it, and claim no more than that."
 	case !s.OperatedBy(conversation):
 		return "This conversation does not operate the run. next_task takes it over, which is right only if the user asked for that."
-	case s.Paused:
-		return "A person has paused the run. You may end your turn."
+	case s.Halted():
+		return "A person has paused the run, or stopped all work. You may end your turn."
 	case v != nil && v.Work.ClaimedBy != "":
 		return fmt.Sprintf("You hold the task at %s. Finish it and submit it as work %d. next_task shows it again.", placeOf(s, v), v.Work.ID)
 	case v != nil:
