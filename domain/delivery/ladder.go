@@ -47,11 +47,12 @@ func Of(p *profile.Profile, s *state.State) *state.Delivery {
 		}
 		rung.Says = domain.OneLine(rung.Says)
 	}
-	if !d.Reached(state.Integrated) && r.atHead(profile.ReadBack).is("contained") {
+	switch {
+	case !d.Reached(state.Integrated) && r.atHead(profile.ReadBack).is("contained"):
 		d.Headline = r.branch() + " contains it, not verified there"
-	} else if d.Reached(state.IntegrationPending) && r.mayHaveArrived() {
+	case d.Reached(state.IntegrationPending) && r.mayHaveArrived():
 		d.Headline = "verified, integration not confirmed"
-	} else if d.Reached(state.Integrated) && !d.Reached(state.DeliveryClosed) {
+	case d.Reached(state.Integrated) && !d.Reached(state.DeliveryClosed):
 		d.Headline = r.branch() + " contains it"
 	}
 	d.Installation, d.InstallationSays = r.installation()

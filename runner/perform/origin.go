@@ -110,7 +110,7 @@ func (j *job) pushBranch(ctx context.Context, _ struct{}) (none pushResult, err 
 	result := pushResult{Outcome: "pushed", Branch: j.State.Branch(), Commit: j.work.Commit, Problems: []string{}}
 	rejected, err := o.pushAndReadBack(ctx, result.Commit, result.Branch)
 	if rejected != nil {
-		return result.not("refused", "origin refused it: %s", rejected.Said), nil
+		result = result.not("refused", "origin refused it: %s", rejected.Said)
 	}
 	return result, err
 }
