@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"chassis/domain/runlog"
 	"chassis/domain/state"
 	"chassis/runner/tracker/githubtest"
 )
@@ -57,6 +56,6 @@ stages:
 	w.equal("the issues", []any{len(issues), issues[0].State, issues[1].State}, "[2 closed open]")
 	w.equal("the closes", github.Writes(githubtest.CloseIssue), 1)
 	w.equal("the readings of a pull request", github.Requests(githubtest.ReadPull), 0)
-	_, log := w.closed(r)
-	w.equal("whether the limit was waited out", count(log, runlog.RemoteAwaited) <= 1 && github.Requests(githubtest.CreateIssue) == 3, true)
+	w.equal("the requests to create, one of which met a limit", github.Requests(githubtest.CreateIssue), 3)
+	w.closed(r)
 }

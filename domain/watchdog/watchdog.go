@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"chassis/domain"
@@ -136,7 +137,7 @@ func unintegrated(run Run, now time.Time) []Finding {
 	}
 	return []Finding{Finding{
 		Kind: NotIntegrated, Class: Upkeep, Commit: audit.Commit, Stage: audit.Stage, Work: audit.Work, Evidence: audit.Evidence,
-		Says:     fmt.Sprintf("Commit %s is verified, not integrated: %s.", audit.Commit.Short(), why.Says),
+		Says:     fmt.Sprintf("Commit %s is verified, not integrated (%s).", audit.Commit.Short(), strings.TrimSuffix(why.Says, ".")),
 		Remedy:   "Remove what holds it up, and start a new run if this one has closed. If you merged it by hand, dismiss this.",
 		Underway: run.Status != state.StatusClosed && now.Sub(run.StartedAt) < patience,
 	}.of(run)}
