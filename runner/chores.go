@@ -25,6 +25,7 @@ const choreTimeout = 10 * time.Minute
 
 func (r *Runner) chores() []chore {
 	all := []chore{{"watchdog", "CHASSIS_WATCHDOG_INTERVAL", 15 * time.Minute, r.scanOnSchedule}}
+	all = append(all, chore{"insights", "CHASSIS_INSIGHTS_INTERVAL", 30 * time.Second, r.countOnSchedule})
 	if tracker.Configured(r.performer.Environ) {
 		all = append(all, chore{"labels", "CHASSIS_GITHUB_INTERVAL", time.Minute, (&labelPoller{Runner: r}).poll})
 	}

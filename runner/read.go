@@ -105,7 +105,7 @@ func (r *Runner) History(ctx context.Context, id string, f HistoryFilter) ([]run
 	var found []runlog.Sealed
 	for len(found) < limit {
 		wanted := limit - len(found)
-		rows, err := r.db.EntriesHolding(ctx, id, before, wanted, f.needles())
+		rows, err := r.db.EntriesMarked(ctx, id, before, wanted, f.needles())
 		if err != nil {
 			return nil, err
 		}

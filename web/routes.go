@@ -61,6 +61,7 @@ func (s *Server) mount() {
 	s.mountSettings(get, post)
 	s.mountDevices(get, post)
 	s.mountWatchdog(get, post)
+	s.mountInsights(get)
 
 	live("/", s.overviewScreen)
 	live("/runs/:id", s.runScreen)
