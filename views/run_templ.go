@@ -997,7 +997,7 @@ func runMetrics(m metrics.Run) templ.Component {
 
 var phaseWords = map[state.Phase]string{
 	state.Ready: "next", state.Queued: "queued", state.Running: "working", state.HandedOff: "handed off",
-	state.Held: "provider unavailable", state.Asking: "needs you", state.Listing: "awaits its items", state.Yielding: "awaits its turn",
+	state.Held: "waits to try again", state.Asking: "needs you", state.Listing: "awaits its items", state.Yielding: "awaits its turn",
 }
 
 func runFacts(s *state.State) templ.Component {
