@@ -47,8 +47,8 @@ func (w *world) handOff(place string) *state.Work {
 	return w.work(place)
 }
 
-func (w *world) operate(conversation, place string, r reply) {
-	work := w.handOff(place)
+func (w *world) operate(place string, r reply) {
+	work, conversation := w.handOff(place), w.s.Operator.Conversation
 	w.do(claiming(conversation, work))
 	w.do(from(conversation, w.finished(work, r)))
 }
@@ -77,7 +77,7 @@ func TestOnlyTheClaimantSubmitsAndOnlyOnce(t *testing.T) {
 
 func TestAnAuditIsNotForWhoeverHeldTheWritingTask(t *testing.T) {
 	w := operated(t, "")
-	w.operate("a", "plan", says("done"))
+	w.operate("plan", says("done"))
 	work := w.handOff("work")
 	w.do(claiming("a", work))
 	w.do(said("b", runlog.OperatorAttached))
@@ -98,7 +98,7 @@ func TestAnAuditIsNotForWhoeverHeldTheWritingTask(t *testing.T) {
 	w.do(from("c", w.finished(review, says("done"))))
 
 	w.do(said("a", runlog.OperatorAttached))
-	w.operate("a", "keep", chooses("keep"))
+	w.operate("keep", chooses("keep"))
 	w.want("decided by the operator", w.summary().Decisions.Elevated, 1)
 }
 
@@ -114,9 +114,9 @@ func TestAnAuditGoesToTheConfiguredProvider(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := operated(t, tc.configuration)
-			w.operate("a", "plan", says("done"))
+			w.operate("plan", says("done"))
 			w.want("the writer's provider", w.work("work").Provider, "handoff")
-			w.operate("a", "work", tc.work)
+			w.operate("work", tc.work)
 			w.want("the auditor's provider", w.work("review").Provider, tc.provider)
 		})
 	}
@@ -146,12 +146,12 @@ func TestAStopPassesWhileTheRunWaitsOnSomeoneElse(t *testing.T) {
 		"a pause":     func(w *world) { w.handOff("work"); w.send(runlog.Paused) },
 		"a switch":    func(w *world) { w.switchOff("dispatch") },
 		"a full stop": func(w *world) { w.handOff("work"); w.switchOff(state.SwitchWork) },
-		"a person":    func(w *world) { w.operate("a", "work", asksFor("docs/**")) },
+		"a person":    func(w *world) { w.operate("work", asksFor("docs/**")) },
 		"a provider":  func(w *world) { w.finish("work", fails(domain.Quota)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := operated(t, "")
-			w.operate("a", "plan", says("done"))
+			w.operate("plan", says("done"))
 			wait(w)
 			w.wantRefusal(said("a", runlog.StopAttempted), domain.Stale)
 		})
@@ -166,9 +166,9 @@ func TestOnlyAnOpenEscalationAuthorisesAQuestionAndOnlyOnce(t *testing.T) {
 		w.do(ev)
 		return w.newest()
 	}
-	w.operate("a", "plan", asksWhich())
+	w.operate("plan", asksWhich())
 	w.want("about an elevation", ask(w.question().ID), runlog.QuestionDenied)
-	w.operate("a", "plan", chooses("x"))
+	w.operate("plan", chooses("x"))
 
 	work := w.handOff("plan")
 	w.do(claiming("a", work))

@@ -110,12 +110,13 @@ func splitSpace(space hujson.Extra) (comments, tail hujson.Extra) {
 func drop(v *hujson.Value, i int) {
 	all, closing := slots(v)
 	next := closing
-	if i+1 < len(all) {
+	switch {
+	case i+1 < len(all):
 		next = all[i+1].before
-	} else if i > 0 && *all[i].after == nil {
+	case i > 0 && *all[i].after == nil:
 		// Any space after the last value would be written with a comma.
 		*closing, *all[i-1].after = slices.Concat(*all[i-1].after, *closing), nil
-	} else if i > 0 && *all[i-1].after == nil {
+	case i > 0 && *all[i-1].after == nil:
 		*all[i-1].after = hujson.Extra{}
 	}
 	if comments, tail := splitSpace(*all[i].before); len(comments) > 0 {
@@ -224,7 +225,7 @@ func (l layout) append(v *hujson.Value, depth int, name string, value any) {
 	} else if len(all) > 0 && *all[len(all)-1].after != nil {
 		added.AfterExtra = hujson.Extra{} // a trailing comma, as the others have
 	}
-	before := append(comments, l.newline+margin...)
+	before := slices.Concat(comments, hujson.Extra(l.newline+margin))
 	*closing = tail
 	switch c := v.Value.(type) {
 	case *hujson.Object:
