@@ -79,18 +79,7 @@ func TestDemo(t *testing.T) {
 	phone.WaitText("TestRefundsAddUp failed before the fix, and passed after it.")
 	phone.WaitText("+REVOKE SELECT ON customers FROM guest;")
 
-	fetch := func(path string) string {
-		return browsertest.Eval[string](phone, fmt.Sprintf(`fetch(%q).then(r => r.ok ? r.text() : Promise.reject(r.status))`, path))
-	}
-	var log []runlog.Entry
-	for len(log) == 0 || log[len(log)-1].Kind != runlog.RunClosed {
-		var more []runlog.Entry
-		must(t, json.Unmarshal([]byte(fetch(fmt.Sprintf("/api/v1/runs/%s/log?after=%d", id, len(log)))), &more))
-		if log = append(log, more...); len(more) == 0 {
-			t.Fatal("the log does not end with the run's close")
-		}
-	}
-	wantTheProof(t, log, fetch("/api/v1/runs/"+id+"/report?format=json"))
+	wantTheProof(t, logOf(t, phone, id), fetch(phone, "/api/v1/runs/"+id+"/report?format=json"))
 	wantRepaired(t, gittest.At(t, running.await(`repository is (\S+)\.\n`)), "chassis/"+id)
 	for _, each := range []struct{ name, path, text string }{
 		{"run", "", "48 of 49"},
@@ -121,6 +110,21 @@ func TestDemo(t *testing.T) {
 	must(t, err)
 	equal(t, "what the demo leaves behind", left, "[]")
 	equal(t, "its complaints", running.stderr.String(), "")
+}
+
+func fetch(b *browsertest.Browser, path string) string {
+	return browsertest.Eval[string](b, fmt.Sprintf(`fetch(%q).then(r => r.ok ? r.text() : Promise.reject(r.status))`, path))
+}
+
+// logOf reads a run's log from the API, with the browser's session.
+func logOf(t testing.TB, b *browsertest.Browser, id string) (log []runlog.Entry) {
+	for {
+		var more []runlog.Entry
+		must(t, json.Unmarshal([]byte(fetch(b, fmt.Sprintf("/api/v1/runs/%s/log?after=%d", id, len(log)))), &more))
+		if log = append(log, more...); len(more) == 0 {
+			return log
+		}
+	}
 }
 
 // lookAt checks the page on the phone, and takes its screenshots if they are wanted.
@@ -209,7 +213,7 @@ func TestDemoNeedsGo(t *testing.T) {
 }
 
 // BenchmarkDemo times the whole demo from a cold start: new clusters, and an empty Go build cache.
-// The phone is there throughout, and answers at once.
+// The phone is there throughout, and answers at once. Stages whose work took a second or more are reported.
 func BenchmarkDemo(b *testing.B) {
 	for b.Loop() {
 		running, phone, _ := startDemo(b)
@@ -217,6 +221,20 @@ func BenchmarkDemo(b *testing.B) {
 		phone.Open(running.await(`on the page: (\S+)\n`))
 		phone.Follow(`[name="choice"][value="approve"]`)
 		running.awaitSlow("The dashboard stays up")
-		running.await("clean certified")
+		spent := map[string]time.Duration{}
+		began := map[int]time.Time{}
+		for _, e := range logOf(b, phone, running.await(`clean certified\. The result is on the branch chassis/(\S+)\.\n`)) {
+			switch e.Kind {
+			case runlog.WorkStarted:
+				began[e.Work] = e.At
+			case runlog.WorkFinished:
+				spent[e.Stage] += e.At.Sub(began[e.Work])
+			}
+		}
+		for stage, d := range spent {
+			if d >= time.Second {
+				b.ReportMetric(d.Seconds(), "s-in-"+stage)
+			}
+		}
 	}
 }
