@@ -173,7 +173,7 @@ func routeCard(run string, r route.Route) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if wide.Long {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<li>Of the links between rows, only loops that the run took are drawn.</li>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<li>Most links between rows are left out.</li>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -86,3 +86,22 @@ func TestAThousandFindingsArriveLiveAndAreFilteredAndPaged(t *testing.T) {
 		equal(t, path, browsertest.Eval[string](b, fmt.Sprintf(read, path)), want)
 	}
 }
+
+func TestAGateThatNoItemReachedSaysSo(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start("run", `
+version: 1
+name: early
+terminals: {over: failure}
+stages:
+  - id: each
+    for_each: {in: {expr: "[{}]"}}
+    next: {all: over, some: over, none: over}
+    stages:
+      - {id: first, require: ["false"], next: {passed: second, failed: item_failed}}
+      - {id: second, require: ["true"], next: {passed: item_done, failed: item_failed}}
+`, "")
+	s.closed("run")
+	s.person("lead", domain.Viewer).get("/runs/run/gates/second").says("Not applicable", "was reached by no item of each")
+}
