@@ -34,6 +34,8 @@ func (r *Runner) attach(ctx context.Context, p *Plan) (Run, error) {
 		differs = "the repository " + s.Repository
 	case s.Inputs != p.frozen[2].Digest:
 		differs = "other inputs"
+	case s.FromGate != p.start().FromGate || p.rerun != nil && s.Follows != p.Follows:
+		differs = "another start"
 	default:
 		return run, nil
 	}
@@ -55,7 +57,7 @@ func (r *Runner) Unheeded(ctx context.Context, p *Plan, run Run) ([]string, erro
 	}{
 		{"profile", edited},
 		{"configuration", s.Config != start.Config},
-		{"starting commit", s.Origin == "" && cmp.Or(s.Parent, s.Baseline) != start.Baseline},
+		{"starting commit", s.Origin == "" && p.rerun == nil && cmp.Or(s.Parent, s.Baseline) != start.Baseline},
 		{"provider", p.Provider != "" && s.Provider != p.Provider},
 		{"worker", p.Worker != "" && s.Worker != p.Worker},
 	} {

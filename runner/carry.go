@@ -30,7 +30,7 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 	changes := r.feed.Changes(watching)
 	run, err := r.Load(ctx, id)
 	owner := grace{lease: r.lease}
-	for err == nil && !arrived(run, until) {
+	for err == nil && !until.Reached(run) {
 		var d *driver
 		if !owner.holds(time.Now()) {
 			d, err = r.own(ctx, id, bool(until))
@@ -65,7 +65,8 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 	return run, err
 }
 
-func arrived(run Run, until Until) bool {
+// Reached reports whether a run has come that far.
+func (until Until) Reached(run Run) bool {
 	return run.State.Closed() || until == Waiting && !needsOwner(run)
 }
 

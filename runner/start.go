@@ -48,9 +48,20 @@ type Plan struct {
 	def    *reducer.Definition
 	// frozen holds the profile's files, the configuration's text and the inputs.
 	frozen [3]domain.Blob
+	// rerun is the start of a run from a closed one's gate, but for its id. log is that run's.
+	rerun *runlog.Start
+	log   domain.Blob
 }
 
 var runID = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]{0,62}[A-Za-z0-9])?$`)
+
+func checkID(id string) error {
+	if id != "" && (!runID.MatchString(id) || strings.Contains(id, "..") || strings.HasSuffix(id, ".lock")) {
+		return domain.Refuse(domain.Invalid, "%q cannot be a run's id, which also names its branch.", domain.Clip(id, 100)).
+			Then("Use up to 64 letters and digits, with -, _ or . between them.")
+	}
+	return nil
+}
 
 // Prepare checks a request, reading its profile and configuration from the working folder.
 func Prepare(ctx context.Context, req Request) (*Plan, error) {
@@ -67,9 +78,8 @@ func Prepare(ctx context.Context, req Request) (*Plan, error) {
 }
 
 func plan(req Request, source workspace.Source, loaded catalog.Loaded, files catalog.Files) (*Plan, error) {
-	if req.ID != "" && (!runID.MatchString(req.ID) || strings.Contains(req.ID, "..") || strings.HasSuffix(req.ID, ".lock")) {
-		return nil, domain.Refuse(domain.Invalid, "%q cannot be a run's id, which also names its branch.", domain.Clip(req.ID, 100)).
-			Then("Use up to 64 letters and digits, with -, _ or . between them.")
+	if err := checkID(req.ID); err != nil {
+		return nil, err
 	}
 	config, configText, err := catalog.Config(files)
 	if err != nil {
@@ -94,6 +104,9 @@ func plan(req Request, source workspace.Source, loaded catalog.Loaded, files cat
 }
 
 func (p *Plan) start() runlog.Start {
+	if p.rerun != nil {
+		return *p.rerun
+	}
 	return runlog.Start{
 		Rules: reducer.Rules, Source: p.frozen[0].Digest, Config: p.frozen[1].Digest, Inputs: p.frozen[2].Digest,
 		Repository: p.source.Root, Baseline: p.source.Commit, Provider: p.Provider, Worker: p.Worker, Scripted: p.Scripted, Follows: p.Follows,
@@ -152,9 +165,11 @@ func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, cla
 	}
 	t := c.transition
 	t.Evidence, t.Wake = append(p.frozen[:], t.Evidence...), node == ""
-	claim, err = r.db.CreateRun(ctx, storage.NewRun{
-		ID: start.Run, Profile: start.Profile, Repository: start.Repository, Exclusive: p.def.Profile.Exclusive, Node: node, Lease: r.lease,
-	}, t)
+	row := storage.NewRun{ID: start.Run, Profile: start.Profile, Repository: start.Repository, Exclusive: p.def.Profile.Exclusive, Node: node, Lease: r.lease}
+	if p.rerun != nil {
+		row.Inherits = start.Follows
+	}
+	claim, err = r.db.CreateRun(ctx, row, t)
 	if err != nil {
 		return run, claim, err
 	}
@@ -173,6 +188,10 @@ func (r *Runner) pinBaseline(ctx context.Context, p *Plan, start *runlog.Start) 
 		return err
 	} else if taken {
 		return domain.Refuse(domain.Conflict, "The repository already has a branch %s.", branch).Then("Choose another id, or rename that branch.")
+	}
+	if p.rerun != nil {
+		// Its mirror is built from the closed run's bundles when work first needs it.
+		return r.db.PutEvidence(ctx, start.Run, "log", p.log)
 	}
 	repo, err := r.performer.Mirror(ctx, p.source.Root, start.Run)
 	if err != nil {

@@ -99,6 +99,11 @@ func (r *Runner) Cancel(ctx context.Context, id, by, note string) (Run, error) {
 	return r.steer(ctx, id, runlog.Event{Kind: runlog.CancelRequested, By: by, Note: note})
 }
 
+// AddNote leaves a note for the next worker that starts: at the given stage, unless that is "".
+func (r *Runner) AddNote(ctx context.Context, id, by, note, stage string) (Run, error) {
+	return r.steer(ctx, id, runlog.Event{Kind: runlog.NoteAdded, By: by, Note: note, Stage: stage})
+}
+
 // Switch turns a kill switch off or on, for every open run and all later ones.
 func (r *Runner) Switch(ctx context.Context, name string, off bool, by string) error {
 	if err := state.CheckSwitch(name); err != nil {

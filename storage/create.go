@@ -19,6 +19,8 @@ type NewRun struct {
 	ID, Profile, Repository string
 	// Exclusive, when set, is a key that no other open run on the repository may hold.
 	Exclusive string
+	// Inherits, when set, is a run whose evidence and bundles become this one's too.
+	Inherits string
 	// Node, when set, gets the claim for Lease, which defaults to DefaultLease.
 	Node  string
 	Lease time.Duration
@@ -51,6 +53,12 @@ func (db *DB) CreateRun(ctx context.Context, run NewRun, t Transition) (Claim, e
 		INSERT INTO runs (id, profile, repository, exclusive_key, owner, fence, lease_until)
 		VALUES ($1, $2, $3, $4, nullif($5, ''), $6, CASE WHEN $5 <> '' THEN clock_timestamp() + $7::interval END)`,
 		run.ID, run.Profile, run.Repository, run.Exclusive, run.Node, claim.Fence, cmp.Or(run.Lease, DefaultLease))
+	if run.Inherits != "" {
+		statements.Queue(`INSERT INTO run_evidence (run, digest, kind)
+			SELECT $1, digest, kind FROM run_evidence WHERE run = $2 ON CONFLICT DO NOTHING`, run.ID, run.Inherits)
+		statements.Queue(`INSERT INTO bundles (run, commit, digest)
+			SELECT $1, commit, digest FROM bundles WHERE run = $2 ORDER BY number ON CONFLICT DO NOTHING`, run.ID, run.Inherits)
+	}
 	statements.Queue(writeTransitions, args...)
 	if err := db.locking.execBatch(ctx, &statements); err != nil {
 		return Claim{}, db.notCreated(ctx, run, err)

@@ -11,18 +11,25 @@ import (
 	"chassis/domain/state"
 )
 
-// start begins the run at its first stage.
-func (t *step) start() {
+// start begins the run at its first stage, or a rerun at its gate.
+func (t *step) start() (err error) {
 	t.s.StartedAt, t.s.StartedBy, t.s.Off = t.ev.At, t.ev.By, t.switchedOff()
 	t.s.Authority = state.Authority{Write: []string{}, Spend: t.def.Config.Spend.Run, FirstSpend: t.def.Config.Spend.Run}
 	root := t.track(state.Root)
 	root.Base, root.Head = t.s.Baseline, t.s.Baseline
-	v := t.enter(state.Root, t.p.Stages[0].ID)
+	first := t.p.Stages[0].ID
+	if t.s.FromGate != "" {
+		if first, err = t.inherit(); err != nil {
+			return err
+		}
+	}
+	v := t.enter(state.Root, first)
 	if t.authorityKnown() {
 		if reasons := t.fixAuthority(); reasons != nil {
 			t.giveUp(v, profile.Error, reasons)
 		}
 	}
+	return nil
 }
 
 // authorityKnown reports whether every stage that the authority is derived from has evidence.

@@ -204,7 +204,7 @@ func (t *step) queueDispatch(v *state.Visit) {
 	if reasons == nil && (agent.Provider != nil || agent.Write != nil) {
 		pinned, reasons = verdict(t, "assignment", func() (assignment, []runlog.Reason) { return t.assignment(v) })
 	}
-	w := &state.Work{Kind: runlog.Dispatch, Role: agent.Role, Tools: agent.Tools, Outcomes: stage.Outcomes()}
+	w := &state.Work{Kind: runlog.Dispatch, Role: agent.Role, Tools: agent.Tools, Outcomes: stage.Outcomes(), Notes: t.freeNotes(v)}
 	if reasons == nil && !t.assign(w, agent, pinned.Provider) {
 		reasons = because(runlog.NoProvider, agent.Role, "")
 	}

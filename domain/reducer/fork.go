@@ -218,6 +218,9 @@ func (t *step) follow(v *state.Visit, f *state.Fork) {
 	case state.Decision:
 		t.reply(v, f)
 	case state.Control:
+		if f.Note != "" {
+			tell(&v.Effort, state.Feedback{Kind: state.Reply, Fork: f.ID, Outcome: f.Choice})
+		}
 		t.controlDecided(v, profile.ControlFork(f.Name), f.Choice, f.Reasons)
 	}
 }

@@ -54,6 +54,7 @@ func TestRandomRunsKeepEveryInvariant(t *testing.T) {
 		reached["runs"]++
 		reached["rejected drafts"] += rejected
 		sim.tally(reached)
+		sim.rerunAtRandom(reached)
 	})
 	for _, feature := range slices.Sorted(maps.Keys(reached)) {
 		t.Logf("%7d %s", reached[feature], feature)
@@ -71,6 +72,7 @@ const features = `
 	stage_skipped check_reused result_refused work_discarded work_abandoned item_started provider_awaited watch_changed
 	fork_elevated fork_escalated fork_voided fork_expired branch_intended
 	operator_attached handoff_claimed stop_blocked operator_let_go question_denied question_allowed
+	note_added note_read stage_inherited item_inherited
 	cause:out_of_bounds cause:read_only cause:check_failed cause:not_evaluable cause:need_stale cause:sent_back
 	cause:scope_denied cause:unchanged cause:retries_used cause:passes_used cause:nothing_to_retry cause:cap_reached
 	cause:facts_changed cause:no_route cause:switched_off cause:persons_alone cause:dependency_failed cause:schema_broken
@@ -122,7 +124,7 @@ func (sim *simulation) move() {
 	case n < 40:
 		// Only these can be due again later, so only these may apply twice.
 		repeatable := []runlog.Kind{runlog.StageStarted, runlog.TimePassed, runlog.TakenOver, runlog.Paused, runlog.Resumed, runlog.SwitchesChanged}
-		repeatable = append(repeatable, runlog.OperatorAttached, runlog.HandoffClaimed)
+		repeatable = append(repeatable, runlog.OperatorAttached, runlog.HandoffClaimed, runlog.NoteAdded)
 		if ev := pick(sim.dice, sim.sent...); sim.try(ev) == nil && !slices.Contains(repeatable, ev.Kind) {
 			sim.fail("%s was applied twice", ev.Kind)
 		}
@@ -143,6 +145,8 @@ func (sim *simulation) move() {
 		_ = sim.try(runlog.Event{Kind: pick(sim.dice, runlog.Paused, runlog.Resumed), By: "dana", Note: strings.Repeat("é", 3*n*sim.IntN(9))})
 	case n < 123, n < 170 && len(sim.s.OpenForks()) > 0:
 		_ = sim.try(runlog.Event{Kind: runlog.CancelRequested, By: "dana"})
+	case n >= 925 && n < 940:
+		_ = sim.try(note("Mind this.", pick(sim.dice, "", "", "s1")))
 	case n >= 940:
 		sim.converse()
 	case !sim.progress():

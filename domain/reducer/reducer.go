@@ -65,8 +65,7 @@ func (t *step) apply() error {
 	}
 	switch t.ev.Kind {
 	case runlog.RunStarted:
-		t.start()
-		return nil
+		return t.start()
 	case runlog.StageStarted:
 		return t.stageStarted()
 	case runlog.WorkStarted:
@@ -84,6 +83,8 @@ func (t *step) apply() error {
 		return t.steered()
 	case runlog.InputChanged, runlog.ItemsAdded, runlog.ItemUnblocked:
 		return t.changed()
+	case runlog.NoteAdded:
+		return t.noteAdded()
 	case runlog.SwitchesChanged:
 		return t.switchesChanged()
 	case runlog.OperatorAttached, runlog.HandoffClaimed, runlog.StopAttempted, runlog.QuestionAttempted:

@@ -162,15 +162,15 @@ func (t *step) handBack(v *state.Visit, outcome string, reasons []runlog.Reason)
 	t.goTo(v, profile.Elevated, reasons)
 }
 
-// handOn gives a stage's evidence to the next worker, when the edge leads back
-// or a check has failed. Otherwise a worker sees only what its stage asks for.
+// handOn gives a stage's evidence to the next worker, when the edge leads back,
+// a check has failed or a person's answer has a note. Otherwise a worker sees only what its stage asks for.
 func (t *step) handOn(v *state.Visit, edge profile.Edge) {
 	from, to := t.stage(v), t.p.Stage(edge.To)
 	if to == nil {
 		return
 	}
 	failedCheck := from.Agent == nil && edge.Outcome == profile.Failed && (to.Agent != nil || to.ForEach != nil || to.Fork != nil)
-	if to.Index <= from.Index || failedCheck {
+	if to.Index <= from.Index || failedCheck || t.answeredWithNote(v) {
 		track := t.track(v.Track)
 		track.Handed = plus(track.Handed[max(len(track.Handed)-2, 0):], t.evidenceOf(v))
 	}

@@ -41,6 +41,7 @@ func (t *step) workStarted() error {
 	t.about(v)
 	v.Work, v.Phase = new(*v.Work), state.Running
 	v.Work.Launch = t.ev.Launch
+	t.readNotes(v)
 	if t.ev.Launch.Handoff != "" {
 		v.Phase = state.HandedOff
 		t.wakeYielding()
@@ -124,6 +125,7 @@ func (t *step) account(v *state.Visit, usage domain.Usage) {
 // failed follows work that has no result. Only a fault of the work's own spends anything.
 func (t *step) failed(v *state.Visit, w *state.Work, report *runlog.Report) {
 	failure := report.Failure
+	t.returnNotes(w)
 	v.Work, v.Phase = nil, state.Ready
 	reasons := because(runlog.WorkFailed, runlog.Words(failure.Kind), failure.Detail)
 	switch {
@@ -210,6 +212,7 @@ func (t *step) takenOver() {
 func (t *step) abandonWork(v *state.Visit) {
 	if w := v.Work; w != nil && w.Launch != nil {
 		t.account(v, domain.Usage{})
+		t.returnNotes(w)
 		t.writeAt(v, runlog.Entry{Kind: runlog.WorkAbandoned, Work: w.ID, WorkKind: w.Kind})
 	}
 	v.Work = nil

@@ -37,6 +37,8 @@ type Event struct {
 	// By is the person who acted, if one did.
 	By   string `json:"by,omitempty"`
 	Note string `json:"note,omitempty"`
+	// Stage is the one whose worker a note is for.
+	Stage string `json:"stage,omitempty"`
 	// Node is the process that took the run over.
 	Node  string `json:"node,omitempty"`
 	Visit int    `json:"visit,omitempty"`
@@ -66,6 +68,9 @@ type Start struct {
 
 	// Follows is the closed run that this one goes on from.
 	Follows string `json:"follows,omitempty"`
+	// FromGate is set on a rerun: the gate of that run at which this one begins. FromLog addresses that run's log.
+	FromGate string        `json:"from_gate,omitempty"`
+	FromLog  domain.Digest `json:"from_log,omitempty"`
 
 	Repository string        `json:"repository"`
 	Baseline   domain.Commit `json:"baseline"`

@@ -12,7 +12,7 @@ import (
 // Sentence says what the entry records, in plain words, on one line. Its
 // reasons, if it has any, are said separately.
 func (e Entry) Sentence() string {
-	if text := e.operatorSentence(); text != "" {
+	if text := cmp.Or(e.operatorSentence(), e.steeringSentence()); text != "" {
 		return domain.OneLine(text)
 	}
 	if e.Event != nil {

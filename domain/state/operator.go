@@ -108,6 +108,9 @@ func (s *State) CheckSubmitter(conversation string, v *Visit) error {
 	switch err := s.CheckAudit(conversation, v); {
 	case v.Phase != HandedOff:
 		return nil
+	case err == nil && s.Operator == nil && s.Operated:
+		return domain.Refuse(domain.Forbidden, "A conversation operated the run %s, so only a conversation can submit to its rerun.", s.Follows).
+			Then("Have one ask for the next task of %s.", s.Run)
 	case err != nil || s.Operator == nil:
 		return err
 	case !s.OperatedBy(conversation):

@@ -25,6 +25,8 @@ type State struct {
 	Off []string `json:"off,omitempty"`
 	// Changes addresses, for each input that a person has changed, its new value, or each batch of items added to it.
 	Changes map[string][]domain.Digest `json:"changes,omitempty"`
+	// Notes holds people's notes for the next dispatch, and the latest that were read, oldest first.
+	Notes []RunNote `json:"notes,omitempty"`
 	// Ending is set once a terminal is reached.
 	Ending *Ending `json:"ending,omitempty"`
 
@@ -46,6 +48,8 @@ type State struct {
 	Operator *Operator `json:"operator,omitempty"`
 	Writers  []string  `json:"writers,omitempty"`
 	Stall    Stall     `json:"stall,omitzero"`
+	// Operated says that a conversation operated a run that this one inherits from.
+	Operated bool `json:"operated,omitempty"`
 }
 
 // Closed reports whether the run is over. Nothing follows a closed run's last entry.

@@ -52,6 +52,10 @@ type Summary struct {
 	Branch *string `json:"branch"`
 	// Delivery is null unless the run works to a contract or pushes. Package delivery fills it in.
 	Delivery *Delivery `json:"delivery"`
+	// Follows is null unless the run goes on from a closed one.
+	Follows *Lineage `json:"follows"`
+	// Notes holds people's notes for the next dispatch.
+	Notes []RunNote `json:"notes"`
 
 	Dispatches    int        `json:"dispatches"`
 	Gates         GateCounts `json:"gates"`
@@ -160,7 +164,7 @@ func (s *State) Summary(p *profile.Profile) Summary {
 		Reasons: []string{}, Active: []Active{}, Escalations: []Asked{}, Elevations: []Asked{}, Handoffs: []Handoff{},
 	}
 	sum.Status, sum.WaitingOn = s.status()
-	sum.Operator = s.Operator
+	sum.Operator, sum.Follows, sum.Notes = s.Operator, s.lineage(p), append([]RunNote{}, s.Notes...)
 	s.countGates(p, &sum)
 	s.listVisits(&sum)
 	for _, f := range s.OpenForks() {

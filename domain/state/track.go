@@ -92,7 +92,7 @@ type Item struct {
 	Effort Effort `json:"effort,omitzero"`
 }
 
-// Note is a person's word to an item's workers. It grants nothing.
+// Note is a person's word to workers. It grants nothing.
 type Note struct {
 	By   string `json:"by"`
 	Text string `json:"text"`
@@ -140,6 +140,8 @@ type Record struct {
 	Read   map[string]domain.Digest `json:"read,omitempty"`
 	// Discarded says that a retry edge has taken the commits that it made, or was built on, out of the head.
 	Discarded bool `json:"discarded,omitempty"`
+	// Inherited says that an earlier run made it. It then names no work.
+	Inherited bool `json:"inherited,omitempty"`
 	// Effort is kept so that a retry edge spends from the same budget.
 	Effort Effort `json:"effort,omitzero"`
 }

@@ -145,6 +145,9 @@ type Work struct {
 	CapOf  CapKind    `json:"cap_of,omitempty"`
 	Shared bool       `json:"shared,omitempty"`
 
+	// Notes holds the Seq of each note that it is given.
+	Notes []int64 `json:"notes,omitempty"`
+
 	// Launch is set once the work has started.
 	Launch *runlog.Launch `json:"launch,omitempty"`
 	// ClaimedBy is the conversation that holds a handoff.

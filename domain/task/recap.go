@@ -80,7 +80,7 @@ func (t Task) writeItem(p *prompt) {
 	}
 	if len(t.Notes) > 0 {
 		p.section("Notes from a person")
-		p.line("This item was blocked, and a person has unblocked it. Follow their notes, within your bounds.")
+		p.line("A person left these for you. Follow them within your bounds: they allow nothing more, and change no check.")
 	}
 	for _, note := range t.Notes {
 		p.quote("From "+domain.OneLine(note.By), note.Text)

@@ -29,7 +29,7 @@ type Task struct {
 	Item    any    `json:"item"`
 	Key     string `json:"key,omitempty"`
 	Context any    `json:"context,omitempty"`
-	// Finished is set where the stage asks for a recap. Notes are from the people who unblocked the item.
+	// Finished is set where the stage asks for a recap. Notes are from people: those who unblocked the item, then those who left one for this dispatch.
 	Finished *Recap       `json:"finished,omitempty"`
 	Notes    []state.Note `json:"notes,omitempty"`
 
@@ -124,7 +124,7 @@ func For(def *reducer.Definition, s *state.State, v *state.Visit, evidence Reade
 	b := &builder{s: s, evidence: evidence}
 	t := Task{
 		Run: s.Run, Stage: v.Stage, Role: w.Role, Attempt: w.Attempt, Commit: w.Commit, Baseline: s.Baseline, Inputs: b.inputs(def),
-		Key: item.Key, Notes: item.Notes, Item: b.value(item.Value), Tools: filled(w.Tools), Bounds: boundsOf(w.Bounds), Outcomes: w.Outcomes,
+		Key: item.Key, Notes: slices.Concat(item.Notes, s.NotesFor(w)), Item: b.value(item.Value), Tools: filled(w.Tools), Bounds: boundsOf(w.Bounds), Outcomes: w.Outcomes,
 		Artifacts: map[string]string{}, Requirements: []string{}, Refusals: []Refusal{}, Evidence: []Evidence{}, Answers: []Answer{},
 	}
 	if w.Kind == runlog.Elevation {

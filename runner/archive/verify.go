@@ -133,7 +133,7 @@ func cited(ev *runlog.Event) []domain.Digest {
 	switch {
 	case ev == nil:
 	case ev.Start != nil:
-		return []domain.Digest{ev.Start.Source, ev.Start.Config, ev.Start.Inputs, ev.Start.Bundle}
+		return []domain.Digest{ev.Start.Source, ev.Start.Config, ev.Start.Inputs, ev.Start.Bundle, ev.Start.FromLog}
 	case ev.Launch != nil:
 		return []domain.Digest{ev.Launch.Task, ev.Launch.Prompt}
 	case ev.Conversation.Question != "":
