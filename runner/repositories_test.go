@@ -1,0 +1,119 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"chassis/domain"
+	"chassis/runner/workspace/gittest"
+)
+
+const editingProfile = `
+exclusive: edits
+authority: {write: ["**"]}
+terminals: {edited: success}
+stages:
+  - {id: edit, agent: {role: worker, writes: true, provider: script, prompt: Edit.}, next: {done: edited}}
+`
+
+// remote registers a bare copy of the repository as shop, by its URL.
+func (w *world) remote(r *Runner) *gittest.Repo {
+	w.repo.Commit(gittest.Files{
+		".chassis/config.yaml": "providers: {script: {command: sh worker.sh}}\ncopy: [.env]",
+		"worker.sh":            `echo "$CHASSIS_RUN" > edited; ` + result("done"),
+	})
+	origin := w.repo.Publish()
+	_, err := r.AddRemote(w.ctx, "shop", "file://"+origin.Dir)
+	w.must(err)
+	return origin
+}
+
+func TestAnyNodeCarriesARunOnARemoteAndPushesItsBranch(t *testing.T) {
+	w := newWorld(t, editingProfile)
+	home := t.TempDir()
+	first, second := w.node(Options{Home: home}), w.node(Options{})
+	origin := w.remote(first)
+	push := func(file string) domain.Commit {
+		commit := w.repo.Commit(gittest.Files{file: "pushed after the registration"})
+		w.repo.Git("push", "--quiet", "origin", "HEAD:refs/heads/topic")
+		return commit
+	}
+	baseline := push("one")
+	request := Registered{Repository: "shop", Profile: "sample", Ref: "topic", ID: "run", By: "test"}
+	started, err := first.StartRegistered(w.ctx, request)
+	w.must(err)
+	w.equal("the repository and the baseline", []any{started.State.Repository, started.State.Baseline}, []any{"file://" + origin.Dir, baseline})
+	push("two")
+
+	run := w.carry(second, "run", Closed)
+	w.equal(fmt.Sprint("the terminal after ", run.Summary().Reasons), *run.Summary().Terminal, "edited")
+	w.equal("the remote's branch and its parent", origin.Git("rev-parse", "chassis/run", "chassis/run^"), run.State.Commit()+"\n"+baseline)
+	w.closed(first)
+
+	w.must(os.RemoveAll(filepath.Join(home, "clones")))
+	origin.Git("branch", "chassis/taken", "main")
+	request.ID, request.Ref = "taken", ""
+	_, err = first.StartRegistered(w.ctx, request)
+	w.equal("whether a branch that the remote has is refused", domain.IsRefusal(err, domain.Conflict), true)
+
+	request.ID = "held"
+	_, err = first.StartRegistered(w.ctx, request)
+	w.must(err)
+	request.ID = "rival"
+	_, err = second.StartRegistered(w.ctx, request)
+	w.equal("whether the exclusive key holds on another node", strings.Contains(fmt.Sprint(err), "Run held holds the exclusive key"), true)
+}
+
+func TestABranchThatIsNotOnTheRemoteIsNoSuccess(t *testing.T) {
+	w := newWorld(t, editingProfile)
+	r := w.node(Options{})
+	origin := w.remote(r)
+	fails := func(id, says string, meanwhile func()) {
+		_, err := r.StartRegistered(w.ctx, Registered{Repository: "shop", Profile: "sample", ID: id, By: "test"})
+		w.must(err)
+		meanwhile()
+		sum := w.carry(r, id, Closed).Summary()
+		if *sum.Success || sum.Branch != nil || !strings.Contains(fmt.Sprint(sum.Reasons), says) {
+			t.Errorf("%s: %s %q", id, sum.Standing(), sum.Reasons)
+		}
+	}
+	theirs := w.repo.Commit(gittest.Files{"theirs": "another's work"})
+	fails("diverged", "was not pushed", func() { w.repo.Git("push", "--quiet", "origin", "HEAD:refs/heads/chassis/diverged") })
+	w.equal("the other's branch", origin.Git("rev-parse", "chassis/diverged"), theirs)
+	fails("dropped", "does not hold", func() { origin.Hook("post-receive", "git update-ref -d refs/heads/chassis/dropped") })
+	fails("declined", "no pushes today", func() { origin.Hook("pre-receive", "echo no pushes today; exit 1") })
+}
+
+func TestARemoteIsTriedBeforeItIsRegistered(t *testing.T) {
+	w := newWorld(t, editingProfile)
+	r := w.node(Options{})
+	other := gittest.At(t, t.TempDir())
+	refused := func(says string) {
+		if _, err := r.AddRemote(w.ctx, "other", "file://"+other.Dir); !strings.Contains(fmt.Sprint(err), says) {
+			t.Errorf("got %v, want %q", err, says)
+		}
+	}
+	refused("cannot be read")
+	other.Git("init", "--quiet", "--template=", "--object-format=sha256")
+	refused("no default branch")
+	head := other.Commit(gittest.Files{"file": "text"})
+	url, err := r.AddRemote(w.ctx, "other", "file://"+other.Dir+"/")
+	w.must(err)
+	source, err := r.performer.Inspect(w.ctx, url, "")
+	w.must(err)
+	w.equal("the head of a SHA-256 remote", source.Commit, head)
+}
+
+func TestALabelStartsARunOnARemote(t *testing.T) {
+	w := newWorld(t, labelledProfile)
+	github := w.withGitHub("")
+	_, err := w.node(Options{}).AddRemote(w.ctx, "shop", "file://"+w.repo.Publish().Dir)
+	w.must(err)
+	github.Label(github.AddIssue("guest", "Export", "Export."), "lead", "go")
+	poller := &labelPoller{Runner: w.node(Options{})}
+	w.must(poller.poll(w.ctx))
+	w.equal("the issues that have a run", len(w.authorised(poller.Runner)), 1)
+}
