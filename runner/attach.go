@@ -30,7 +30,7 @@ func (r *Runner) attach(ctx context.Context, p *Plan) (Run, error) {
 		differs = "the profile " + s.Profile
 	case edited && moved:
 		differs = "another profile that is also called " + s.Profile
-	case s.Repository != p.source.Root:
+	case s.Repository != p.source.Name():
 		differs = "the repository " + s.Repository
 	case s.Inputs != p.frozen[2].Digest:
 		differs = "other inputs"

@@ -26,6 +26,7 @@ const choreTimeout = 10 * time.Minute
 func (r *Runner) chores() []chore {
 	all := []chore{{"watchdog", "CHASSIS_WATCHDOG_INTERVAL", 15 * time.Minute, r.scanOnSchedule}}
 	all = append(all, chore{"insights", "CHASSIS_INSIGHTS_INTERVAL", 30 * time.Second, r.countOnSchedule})
+	all = append(all, chore{"schedules", "CHASSIS_SCHEDULE_INTERVAL", 15 * time.Second, func(ctx context.Context) error { return r.fireDue(ctx, time.Now()) }})
 	if tracker.Configured(r.performer.Environ) {
 		all = append(all, chore{"labels", "CHASSIS_GITHUB_INTERVAL", time.Minute, (&labelPoller{Runner: r}).poll})
 	}

@@ -24,27 +24,32 @@ type Registered struct {
 
 // StartRegistered starts a run for the API or a page, and leaves it to a server.
 func (r *Runner) StartRegistered(ctx context.Context, req Registered) (Run, error) {
-	source, files, err := r.registered(ctx, req.Repository, req.Ref)
+	p, err := r.planRegistered(ctx, req)
 	if err != nil {
-		return Run{}, err
-	}
-	loaded, err := catalog.Named(req.Profile, files)
-	if err != nil {
-		return Run{}, err
-	}
-	p, err := plan(Request{ID: req.ID, Ref: req.Ref, Inputs: req.Inputs, Provider: req.Provider, By: req.By}, source, loaded, files)
-	if err != nil {
-		return Run{}, err
-	}
-	if offered := configuredProviders(p.def.Config); req.Provider != "" && req.Provider != state.HandoffProvider && !slices.Contains(offered, req.Provider) {
-		return Run{}, domain.Refuse(domain.Invalid, "%q is not a provider that %s configures.", domain.Clip(req.Provider, 100), req.Repository).
-			Then("Its %s names: %s.", config.Path, cmp.Or(strings.Join(offered, ", "), "none"))
-	}
-	if err := checkRemoteTasks(p.def.Config, p.Tasks(), nil); err != nil {
 		return Run{}, err
 	}
 	run, _, err := r.Start(ctx, p)
 	return run, err
+}
+
+func (r *Runner) planRegistered(ctx context.Context, req Registered) (*Plan, error) {
+	source, files, err := r.registered(ctx, req.Repository, req.Ref)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := catalog.Named(req.Profile, files)
+	if err != nil {
+		return nil, err
+	}
+	p, err := plan(Request{ID: req.ID, Ref: req.Ref, Inputs: req.Inputs, Provider: req.Provider, By: req.By}, source, loaded, files)
+	if err != nil {
+		return nil, err
+	}
+	if offered := configuredProviders(p.def.Config); req.Provider != "" && req.Provider != state.HandoffProvider && !slices.Contains(offered, req.Provider) {
+		return nil, domain.Refuse(domain.Invalid, "%q is not a provider that %s configures.", domain.Clip(req.Provider, 100), req.Repository).
+			Then("Its %s names: %s.", config.Path, cmp.Or(strings.Join(offered, ", "), "none"))
+	}
+	return p, checkRemoteTasks(p.def.Config, p.Tasks(), nil)
 }
 
 // registeredRef keeps a registered repository's base commits in its mirror. No run's id can be this.
@@ -55,19 +60,23 @@ func (r *Runner) registered(ctx context.Context, name, ref string) (workspace.So
 	if err != nil {
 		return workspace.Source{}, nil, err
 	}
-	source, err := workspace.Inspect(ctx, repository.Location, ref)
+	source, err := r.performer.Inspect(ctx, repository.Location, ref)
 	if err != nil {
 		return source, nil, err
 	}
+	files, err := r.committedFiles(ctx, source)
+	return source, files, err
+}
+
+func (r *Runner) committedFiles(ctx context.Context, source workspace.Source) (catalog.Files, error) {
 	repo, err := r.performer.Mirror(ctx, source.Root, registeredRef)
 	if err == nil {
 		err = repo.Import(ctx, registeredRef, source.Commit)
 	}
 	if err != nil {
-		return source, nil, err
+		return nil, err
 	}
-	files, err := catalog.At(ctx, repo, source.Commit)
-	return source, files, err
+	return catalog.At(ctx, repo, source.Commit)
 }
 
 func configuredProviders(c *config.Config) []string {

@@ -48,6 +48,8 @@ type Plan struct {
 	def    *reducer.Definition
 	// frozen holds the profile's files, the configuration's text and the inputs.
 	frozen [3]domain.Blob
+	// schedule names the one whose run this is.
+	schedule string
 	// rerun is the start of a run from a closed one's gate, but for its id. log is that run's.
 	rerun *runlog.Start
 	log   domain.Blob
@@ -109,7 +111,7 @@ func (p *Plan) start() runlog.Start {
 	}
 	return runlog.Start{
 		Rules: reducer.Rules, Source: p.frozen[0].Digest, Config: p.frozen[1].Digest, Inputs: p.frozen[2].Digest,
-		Repository: p.source.Root, Baseline: p.source.Commit, Provider: p.Provider, Worker: p.Worker, Scripted: p.Scripted, Follows: p.Follows,
+		Repository: p.source.Name(), Baseline: p.source.Commit, Provider: p.Provider, Worker: p.Worker, Scripted: p.Scripted, Follows: p.Follows,
 	}
 }
 
@@ -165,7 +167,7 @@ func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, cla
 	}
 	t := c.transition
 	t.Evidence, t.Wake = append(p.frozen[:], t.Evidence...), node == ""
-	row := storage.NewRun{ID: start.Run, Profile: start.Profile, Repository: start.Repository, Exclusive: p.def.Profile.Exclusive, Node: node, Lease: r.lease}
+	row := storage.NewRun{ID: start.Run, Profile: start.Profile, Repository: start.Repository, Exclusive: p.def.Profile.Exclusive, Schedule: p.schedule, Node: node, Lease: r.lease}
 	if p.rerun != nil {
 		row.Inherits = start.Follows
 	}
@@ -184,7 +186,7 @@ var nameForID = regexp.MustCompile(`[A-Za-z0-9][A-Za-z0-9_-]{0,39}`)
 // pinBaseline copies the starting commit into the mirror, where nothing that happens to the user's repository can take it away.
 func (r *Runner) pinBaseline(ctx context.Context, p *Plan, start *runlog.Start) error {
 	branch := state.BranchOf(start.Run)
-	if taken, err := workspace.BranchExists(ctx, p.source.Root, branch); err != nil {
+	if taken, err := r.performer.BranchExists(ctx, p.source.Name(), branch); err != nil {
 		return err
 	} else if taken {
 		return domain.Refuse(domain.Conflict, "The repository already has a branch %s.", branch).Then("Choose another id, or rename that branch.")

@@ -20,7 +20,6 @@ import (
 	"chassis/domain/tasklist"
 	"chassis/runner/catalog"
 	"chassis/runner/perform"
-	"chassis/runner/workspace"
 )
 
 // Queue says how a run's tasks stand.
@@ -146,11 +145,17 @@ func (r *Runner) PrepareRest(ctx context.Context, id string, req Request) (*Plan
 	if err != nil {
 		return nil, err
 	}
-	source, err := workspace.Inspect(ctx, s.Repository, req.Ref)
+	source, err := r.performer.Inspect(ctx, s.Repository, req.Ref)
 	if err != nil {
 		return nil, err
 	}
-	return plan(req, source, loaded, catalog.Dir(source.Root))
+	files := catalog.Files(catalog.Dir(source.Root))
+	if source.URL != "" {
+		if files, err = r.committedFiles(ctx, source); err != nil {
+			return nil, err
+		}
+	}
+	return plan(req, source, loaded, files)
 }
 
 // inputsLeft returns a closed run's inputs as they last stood, without the tasks that are done.

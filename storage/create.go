@@ -19,6 +19,8 @@ type NewRun struct {
 	ID, Profile, Repository string
 	// Exclusive, when set, is a key that no other open run on the repository may hold.
 	Exclusive string
+	// Schedule, when set, names a schedule that may have no other open run.
+	Schedule string
 	// Inherits, when set, is a run whose evidence and bundles become this one's too.
 	Inherits string
 	// Node, when set, gets the claim for Lease, which defaults to DefaultLease.
@@ -50,9 +52,9 @@ func (db *DB) CreateRun(ctx context.Context, run NewRun, t Transition) (Claim, e
 	// A pgx batch is one transaction and one round trip.
 	var statements pgx.Batch
 	statements.Queue(`
-		INSERT INTO runs (id, profile, repository, exclusive_key, owner, fence, lease_until)
-		VALUES ($1, $2, $3, $4, nullif($5, ''), $6, CASE WHEN $5 <> '' THEN clock_timestamp() + $7::interval END)`,
-		run.ID, run.Profile, run.Repository, run.Exclusive, run.Node, claim.Fence, cmp.Or(run.Lease, DefaultLease))
+		INSERT INTO runs (id, profile, repository, exclusive_key, owner, fence, lease_until, schedule)
+		VALUES ($1, $2, $3, $4, nullif($5, ''), $6, CASE WHEN $5 <> '' THEN clock_timestamp() + $7::interval END, $8)`,
+		run.ID, run.Profile, run.Repository, run.Exclusive, run.Node, claim.Fence, cmp.Or(run.Lease, DefaultLease), run.Schedule)
 	if run.Inherits != "" {
 		statements.Queue(`INSERT INTO run_evidence (run, digest, kind)
 			SELECT $1, digest, kind FROM run_evidence WHERE run = $2 ON CONFLICT DO NOTHING`, run.ID, run.Inherits)
@@ -76,6 +78,8 @@ func (db *DB) notCreated(ctx context.Context, run NewRun, cause error) error {
 	switch serverError(cause).ConstraintName {
 	case "runs_pkey":
 		return exists
+	case "runs_scheduled":
+		return db.overlapped(ctx, run, exists)
 	case "runs_exclusive":
 		// The holder may have closed since, so take the latest run with the key.
 		holder, _, err := find(ctx, db, doing, pgx.RowTo[string], `

@@ -14,8 +14,10 @@ var repositoryName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 
 // Repository is one on which runs may be started through the API.
 type Repository struct {
-	Name, Location string
-	CreatedAt      time.Time
+	Name string `json:"name"`
+	// Location is a folder or a remote's URL.
+	Location  string    `json:"location"`
+	CreatedAt time.Time `json:"created_at"`
 }
 
 func noSuchRepository(name string) error {
@@ -58,5 +60,11 @@ func (db *DB) Repository(ctx context.Context, name string) (Repository, error) {
 
 // RemoveRepository ends a registration. The repository's runs stay.
 func (db *DB) RemoveRepository(ctx context.Context, name string) error {
+	scheduled, found, err := find(ctx, db, "remove the repository", pgx.RowTo[string], `SELECT name FROM schedules WHERE repository = $1 ORDER BY name LIMIT 1`, name)
+	if err != nil {
+		return err
+	} else if found {
+		return domain.Refuse(domain.Conflict, "The schedule %s starts runs on %s.", scheduled, name).Then("Remove the repository's schedules first.")
+	}
 	return db.change(ctx, "remove the repository", noSuchRepository(name), `DELETE FROM repositories WHERE name = $1`, name)
 }

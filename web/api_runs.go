@@ -78,13 +78,9 @@ func (s *Server) startRun(c echo.Context) error {
 		return domain.Refuse(domain.Invalid, "A run needs a repository and a profile.").
 			Then(`Send {"repository": NAME, "profile": NAME}, with the name of a registered repository.`)
 	}
-	inputs := map[string]profile.Given{}
-	for name, raw := range body.Inputs {
-		value, err := expr.DecodeJSON(raw)
-		if err != nil {
-			return unreadableBody(err)
-		}
-		inputs[name] = profile.Given{Value: value, Typed: true}
+	inputs, err := sentInputs(body.Inputs)
+	if err != nil {
+		return err
 	}
 	run, err := s.runner.StartRegistered(c.Request().Context(), runner.Registered{
 		Repository: body.Repository, Profile: body.Profile, Ref: body.Ref, ID: body.ID, Provider: body.Provider,
@@ -95,6 +91,18 @@ func (s *Server) startRun(c echo.Context) error {
 	}
 	c.Response().Header().Set("Location", s.base(c)+apiPrefix+views.RunPath(run.State.Run))
 	return s.replyWithRun(c, http.StatusCreated, run)
+}
+
+func sentInputs(sent map[string]json.RawMessage) (map[string]profile.Given, error) {
+	inputs := map[string]profile.Given{}
+	for name, raw := range sent {
+		value, err := expr.DecodeJSON(raw)
+		if err != nil {
+			return nil, unreadableBody(err)
+		}
+		inputs[name] = profile.Given{Value: value, Typed: true}
+	}
+	return inputs, nil
 }
 
 func (s *Server) replyWithRun(c echo.Context, status int, run runner.Run) error {

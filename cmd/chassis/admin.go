@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"chassis/domain"
-	"chassis/runner/workspace"
 	"chassis/storage"
 )
 
@@ -149,36 +148,6 @@ func (a *app) tokenCommand() *cobra.Command {
 			return listing(a, converted(tokens, func(t storage.Token) tokenJSON { return tokenJSON(t) }),
 				"No tokens. chassis token create NAME prints one.", []string{"ID", "USER", "CREATED"},
 				func(t tokenJSON) []string { return []string{t.ID, t.User, t.CreatedAt.Local().Format(time.DateTime)} })
-		})),
-	)
-}
-
-type repositoryJSON struct {
-	Name      string    `json:"name"`
-	Location  string    `json:"location"`
-	CreatedAt time.Time `json:"created_at"`
-}
-
-func (a *app) repoCommand() *cobra.Command {
-	return family("repo", "Manage the repositories on which the dashboard and the API may start runs",
-		command("add NAME FOLDER", "Register a repository of this machine", a.opened(func(cmd *cobra.Command, args []string) error {
-			source, err := workspace.Inspect(cmd.Context(), args[1], "")
-			if err != nil {
-				return err
-			}
-			return a.did(a.db.AddRepository(cmd.Context(), args[0], source.Root), "Registered %s as %s.", source.Root, args[0])
-		})),
-		command("remove NAME", "End a registration; the repository's runs stay", a.opened(func(cmd *cobra.Command, args []string) error {
-			return a.did(a.db.RemoveRepository(cmd.Context(), args[0]), "Removed %s.", args[0])
-		})),
-		command("list", "List the registered repositories", a.opened(func(cmd *cobra.Command, _ []string) error {
-			repositories, err := a.db.Repositories(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return listing(a, converted(repositories, func(r storage.Repository) repositoryJSON { return repositoryJSON(r) }),
-				"No repositories. Register one with chassis repo add NAME FOLDER.", []string{"NAME", "LOCATION"},
-				func(r repositoryJSON) []string { return []string{r.Name, r.Location} })
 		})),
 	)
 }

@@ -8,7 +8,6 @@ import (
 
 	"chassis/domain"
 	"chassis/domain/triage"
-	"chassis/runner/workspace"
 )
 
 // rememberedDefects is one repository's, as a person looks at them.
@@ -29,7 +28,7 @@ func (r rememberedDefects) find(fingerprint string) (triage.Entry, error) {
 func (a *app) onDefects(use, short string, role domain.Role, do func(*cobra.Command, []string, rememberedDefects) error) *cobra.Command {
 	var folder string
 	cmd := command(use, short, func(cmd *cobra.Command, args []string) error {
-		source, err := workspace.Inspect(cmd.Context(), folder, "")
+		repository, err := repositoryAt(cmd.Context(), folder)
 		if err != nil {
 			return err
 		}
@@ -37,13 +36,13 @@ func (a *app) onDefects(use, short string, role domain.Role, do func(*cobra.Comm
 		if err != nil {
 			return err
 		}
-		values, err := a.db.RecallAll(cmd.Context(), source.Root, triage.KeyPrefix)
+		values, err := a.db.RecallAll(cmd.Context(), repository, triage.KeyPrefix)
 		if err != nil {
 			return err
 		}
-		return do(cmd, args, rememberedDefects{source.Root, person, triage.ParseEntries(values)})
+		return do(cmd, args, rememberedDefects{repository, person, triage.ParseEntries(values)})
 	})
-	cmd.Flags().StringVar(&folder, "repo", ".", "the repository's `folder`")
+	cmd.Flags().StringVar(&folder, "repo", ".", "the repository's `folder`, or its URL if it is registered by one")
 	return cmd
 }
 

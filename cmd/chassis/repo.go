@@ -3,9 +3,32 @@ package main
 import (
 	"context"
 
+	"github.com/spf13/cobra"
+
 	"chassis/runner/transport"
 	"chassis/runner/workspace"
+	"chassis/storage"
 )
+
+func (a *app) repoCommand() *cobra.Command {
+	return family("repo", "Manage the repositories on which the dashboard, the API and schedules may start runs",
+		command("add NAME URL|FOLDER", "Register a remote, or a repository of this machine", a.opened(func(cmd *cobra.Command, args []string) error {
+			return a.addRepository(cmd.Context(), args[0], args[1])
+		})),
+		command("remove NAME", "End a registration; the repository's runs stay", a.opened(func(cmd *cobra.Command, args []string) error {
+			return a.did(a.db.RemoveRepository(cmd.Context(), args[0]), "Removed %s.", args[0])
+		})),
+		command("list", "List the registered repositories", a.opened(func(cmd *cobra.Command, _ []string) error {
+			repositories, err := a.db.Repositories(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return listing(a, repositories,
+				"No repositories. Register one with chassis repo add NAME URL.", []string{"NAME", "LOCATION"},
+				func(r storage.Repository) []string { return []string{r.Name, r.Location} })
+		})),
+	)
+}
 
 // addRepository registers a remote's URL or a folder of this machine.
 func (a *app) addRepository(ctx context.Context, name, location string) error {

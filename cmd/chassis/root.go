@@ -50,7 +50,7 @@ Environment:
 	group("Steer a list of tasks", a.tasksCommand(), a.addCommand(), a.unblockCommand(), a.setCommand(), a.continueCommand())
 	group("Look back", a.listCommand(), a.showCommand(), a.reportCommand(), a.logCommand(), a.defectsCommand(), a.exportCommand(), a.verifyCommand(), a.watchdogCommand())
 	group("Databases", a.surfaceCommand())
-	group("Administer", a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.channelCommand())
+	group("Administer", a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.scheduleCommand(), a.channelCommand())
 	return root
 }
 

@@ -6,10 +6,14 @@ import (
 
 	"chassis/domain"
 	"chassis/runner/archive"
+	"chassis/runner/transport"
 )
 
-// handOver creates the run's branch in the user's repository, and reads it back. Doing it twice is harmless.
+// handOver creates the run's branch in the user's repository or on its remote, and reads it back. Doing it twice is harmless.
 func (j *job) handOver(ctx context.Context) error {
+	if transport.IsURL(j.State.Repository) {
+		return j.pushResultBranch(ctx)
+	}
 	repo, err := j.session.Repo(ctx, j.work.Commit)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/contract"
 	"chassis/runner/tracker"
+	"chassis/runner/transport"
 	"chassis/storage"
 )
 
@@ -31,6 +32,9 @@ func waitForGitHub(ctx context.Context, err error) error {
 }
 
 func (j *job) github(ctx context.Context) (*tracker.GitHub, error) {
+	if transport.IsURL(j.State.Repository) {
+		return tracker.Open(j.Environ, j.Def.Config.GitHub, j.State.Repository)
+	}
 	return tracker.OpenIn(ctx, j.Environ, j.Def.Config.GitHub, j.State.Repository)
 }
 

@@ -87,7 +87,7 @@ func (j *job) checkOutForHandoff(ctx context.Context, dir string, output io.Writ
 	if err != nil {
 		return err
 	}
-	copied, err := workspace.CopyIgnored(ctx, j.State.Repository, dir, j.Def.Config.Copy)
+	copied, err := workspace.CopyIgnored(ctx, repo.SourceRoot(), dir, j.Def.Config.Copy)
 	if err == nil && j.Def.Config.Setup != "" {
 		var s *site
 		if s, err = j.openSite(repo); err == nil {

@@ -21,7 +21,7 @@ type origin struct {
 // origin holds the commits that the work builds on.
 func (j *job) origin(ctx context.Context) (o origin, err error) {
 	if o.Repo, err = j.session.Repo(ctx, j.State.Baseline, j.work.Commit); err == nil {
-		o.remote, err = transport.Origin(ctx, j.State.Repository, j.Environ)
+		o.remote, _, err = j.originOf(ctx, j.State.Repository)
 	}
 	return o, err
 }
@@ -40,7 +40,11 @@ func waitForOrigin(err error) error {
 
 // fetchOrigin brings origin's branch into a mirror that lacks the baseline, which the user's repository may never have had.
 func (s *Session) fetchOrigin(ctx context.Context) error {
-	remote, err := transport.Origin(ctx, s.start.Repository, s.performer.Environ)
+	if transport.IsURL(s.start.Repository) {
+		_, err := s.performer.Inspect(ctx, s.start.Repository, string(s.start.Baseline))
+		return err
+	}
+	remote, _, err := s.performer.originOf(ctx, s.start.Repository)
 	if err == nil {
 		_, err = origin{s.repo, remote}.fetch(ctx, s.start.Origin)
 	}

@@ -11,6 +11,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/runlog"
 	"chassis/runner/sandbox"
+	"chassis/runner/transport"
 	"chassis/runner/workspace"
 )
 
@@ -46,7 +47,11 @@ func (s *Session) Close() {
 
 // Mirror opens a run's part of this node's mirror of a repository.
 func (p *Performer) Mirror(ctx context.Context, repository, run string) (*workspace.Repo, error) {
-	mirror, err := workspace.Open(ctx, filepath.Join(p.Home, "mirrors"), repository)
+	folder, err := p.folder(ctx, repository)
+	if err != nil {
+		return nil, err
+	}
+	mirror, err := workspace.Open(ctx, filepath.Join(p.Home, "mirrors"), folder)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +88,7 @@ func (s *Session) Repo(ctx context.Context, commits ...domain.Commit) (*workspac
 
 func (s *Session) rebuild(ctx context.Context) error {
 	err := s.repo.Import(ctx, s.start.Run, cmp.Or(s.start.Parent, s.start.Baseline))
-	if s.start.Origin != "" && domain.IsRefusal(err, domain.NotFound) {
+	if (s.start.Origin != "" || transport.IsURL(s.start.Repository)) && domain.IsRefusal(err, domain.NotFound) {
 		if err = s.fetchOrigin(ctx); err == nil {
 			err = s.repo.Import(ctx, s.start.Run, s.start.Baseline)
 		}

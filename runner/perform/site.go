@@ -19,6 +19,7 @@ import (
 	"chassis/runner/provider"
 	"chassis/runner/sandbox"
 	"chassis/runner/service"
+	"chassis/runner/transport"
 	"chassis/runner/workspace"
 )
 
@@ -104,6 +105,9 @@ func (j *job) openSite(repo *workspace.Repo) (s *site, err error) {
 
 // repositorySecrets lists where the user's own checkout commonly keeps credentials.
 func repositorySecrets(root string) []string {
+	if transport.IsURL(root) {
+		return nil
+	}
 	secrets := []string{filepath.Join(root, ".git", "config")}
 	entries, _ := os.ReadDir(root) // a repository that is gone has no secrets
 	for _, entry := range entries {

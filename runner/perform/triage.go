@@ -10,7 +10,6 @@ import (
 	"chassis/domain/checks"
 	"chassis/domain/state"
 	"chassis/domain/triage"
-	"chassis/runner/workspace"
 )
 
 func (j *job) suppressions(ctx context.Context, with struct{ Base domain.Commit }) (checks.ChangesResult, error) {
@@ -102,7 +101,7 @@ func (f *fixes) spent(ctx context.Context, pass triage.Pass) (map[string]bool, e
 		if e.Status != triage.Fixed || e.From != "" && e.From == f.from {
 			continue
 		}
-		waits, err := f.ask([2]string{e.Run}, func() (bool, error) { return workspace.BranchExists(ctx, f.State.Repository, state.BranchOf(e.Run)) })
+		waits, err := f.ask([2]string{e.Run}, func() (bool, error) { return f.BranchExists(ctx, f.State.Repository, state.BranchOf(e.Run)) })
 		tip, here := seenAt[e.Fingerprint]
 		if err == nil && !here {
 			err = f.noteAbsent(ctx, e, waits)

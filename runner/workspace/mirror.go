@@ -53,6 +53,9 @@ func (r *Repo) ForRun(run string) (*Repo, error) {
 	return part, nil
 }
 
+// SourceRoot is the folder of the user's repository.
+func (r *Repo) SourceRoot() string { return r.source.root }
+
 // SourceConfig is the git configuration file of the user's repository, where a remote's URL may hold a token.
 func (r *Repo) SourceConfig() string { return filepath.Join(r.source.common, "config") }
 

@@ -15,12 +15,17 @@ import (
 // Source is the user's repository at the moment a run starts.
 type Source struct {
 	// Root is the top of the working tree, or the folder of a bare repository.
-	Root   string
+	Root string
+	// URL is set when Root is only this node's clone of a remote.
+	URL    string
 	Commit domain.Commit
 	// Uncommitted lists the unignored paths that differ from HEAD, sorted.
 	// Names that are not UTF-8 are Go-quoted.
 	Uncommitted []string
 }
+
+// Name is how runs know the repository: by its URL, or else its folder.
+func (s Source) Name() string { return cmp.Or(s.URL, s.Root) }
 
 // Inspect finds the repository that holds dir and resolves ref in it, HEAD when
 // ref is empty. It takes no lock and writes nothing.
