@@ -16,7 +16,7 @@ exclusive: edits
 authority: {write: ["**"]}
 terminals: {edited: success}
 stages:
-  - {id: edit, agent: {role: worker, writes: true, provider: script, prompt: Edit.}, next: {done: edited}}
+  - {id: edit, agent: {role: worker, tools: [read, write], provider: script, prompt: Edit.}, next: {done: edited}}
 `
 
 // remote registers a bare copy of the repository as shop, by its URL.
