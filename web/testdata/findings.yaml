@@ -15,5 +15,12 @@ stages:
     next: {passed: score, failed: over}
   - id: score
     use: audit_score
-    with: {gates: {look: verified, go_on: unverified}, ledger: {expr: stages.collect.result.ledger}}
+    with:
+      gates: {look: verified, go_on: unverified}
+      ledger: {expr: stages.collect.result.ledger}
+      held: false
+      coverage: {}
+      not_returned: []
+      classified: false
+      classification: {}
     next: {passed: over, failed: over}
