@@ -20,6 +20,8 @@ import (
 type Registered struct {
 	Repository, Profile, Ref, ID, Provider, By string
 	Inputs                                     map[string]profile.Given
+	// Operated hands the dispatches off to a conversation, which needs no configuration. It overrides Provider.
+	Operated bool
 }
 
 // StartRegistered starts a run for the API or a page, and leaves it to a server.
@@ -33,6 +35,9 @@ func (r *Runner) StartRegistered(ctx context.Context, req Registered) (Run, erro
 }
 
 func (r *Runner) planRegistered(ctx context.Context, req Registered) (*Plan, error) {
+	if req.Operated {
+		req.Provider = state.HandoffProvider
+	}
 	source, files, err := r.registered(ctx, req.Repository, req.Ref)
 	if err != nil {
 		return nil, err
@@ -45,7 +50,7 @@ func (r *Runner) planRegistered(ctx context.Context, req Registered) (*Plan, err
 	if err != nil {
 		return nil, err
 	}
-	if offered := configuredProviders(p.def.Config); req.Provider != "" && req.Provider != state.HandoffProvider && !slices.Contains(offered, req.Provider) {
+	if offered := configuredProviders(p.def.Config); req.Provider != "" && !req.Operated && !slices.Contains(offered, req.Provider) {
 		return nil, domain.Refuse(domain.Invalid, "%q is not a provider that %s configures.", domain.Clip(req.Provider, 100), req.Repository).
 			Then("Its %s names: %s.", config.Path, cmp.Or(strings.Join(offered, ", "), "none"))
 	}

@@ -176,7 +176,7 @@ func (d *Desk) create(ctx context.Context, c runner.Caller, s Start) (runner.Run
 	}
 	if s.Registered {
 		return d.Runner.StartRegistered(ctx, runner.Registered{
-			Repository: s.Repository, Profile: s.Profile, Ref: s.Ref, ID: s.ID, Inputs: s.Inputs, Provider: state.HandoffProvider, By: c.By,
+			Repository: s.Repository, Profile: s.Profile, Ref: s.Ref, ID: s.ID, Inputs: s.Inputs, Operated: true, By: c.By,
 		})
 	}
 	plan, err := runner.Prepare(ctx, runner.Request{
