@@ -118,6 +118,10 @@ func Version(content []byte) domain.Digest {
 			canonical = append(canonical, "c"+l.raw)
 		}
 	}
+	// The level of a heading decides where the criteria end.
+	for _, criterion := range page.criteria() {
+		canonical = append(canonical, "a"+criterion)
+	}
 	// Which items are numbered decides what a plan's steps are.
 	for _, step := range page.steps() {
 		canonical = append(canonical, "s"+step.Title)

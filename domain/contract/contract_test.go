@@ -73,6 +73,32 @@ func TestAnyOtherEditIsAnotherVersion(t *testing.T) {
 	}
 }
 
+func TestAHeadingThatCutsOffACriterionIsAnotherVersion(t *testing.T) {
+	text := sample(t, "contract.md") + "### Speed\n- It takes a second\n"
+	if Version(edited(t, text, []string{"### Speed", "## Speed"})) == Version([]byte(text)) {
+		t.Error("the version is the same")
+	}
+}
+
+func TestAnIssueHidesNothingFromItsReader(t *testing.T) {
+	fence := []string{"---\nscope", "```yaml\nscope", "required\n---", "required\n```"}
+	for _, tc := range []struct {
+		pairs []string
+		want  string
+	}{
+		{[]string{"./...", "./... '<!--'; make other; '-->'"}, "issue:3:1: GitHub may read"},
+		{[]string{"./...", "[./...](x;other)"}, "issue:3:1: GitHub may read"},
+		{append([]string{"./...", "./... <input"}, fence...), ""},
+		{[]string{"None.", "None. <!-- and\nsomething else -->"}, "opens in the middle"},
+		{[]string{"None.", "None. <!-- closed --> `<!--`\n```\n<!--\n```"}, ""},
+	} {
+		_, err := ParseIssue("issue", edited(t, sample(t, "contract.md"), tc.pairs))
+		if (err == nil) != (tc.want == "") || err != nil && !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("%q: want %q, got %v", tc.pairs, tc.want, err)
+		}
+	}
+}
+
 func TestAMissingPartIsNamed(t *testing.T) {
 	text := sample(t, "contract.md")
 	list := "- Each order is one row\n- Commas in names are quoted\n"

@@ -32,7 +32,9 @@ type page struct {
 	// front keeps its line numbers, by starting with a newline for each line above it.
 	front    string
 	hasFront bool
-	lines    []line
+	// fenced says that the front matter is a block of code, and not between lines of ---.
+	fenced bool
+	lines  []line
 }
 
 // boldLevel is the level of a line that is only bold text, or only a part's name and a colon.
@@ -74,7 +76,7 @@ func scan(text string) page {
 		}
 		if end := frontEnd(row, rows, i); len(s.lines) == 0 && !s.hasFront && end > 0 {
 			s.front, s.hasFront = strings.Repeat("\n", i+1)+strings.Join(rows[i+1:end], "\n"), true
-			i = end
+			i, s.fenced = end, row != "---"
 			continue
 		}
 		s.add(i+1, row)
@@ -94,7 +96,7 @@ func frontEnd(opening string, rows []string, start int) int {
 	return 0
 }
 
-// visible removes HTML comments. As in Markdown, only one that starts a line can span several.
+// visible removes HTML comments: those within a line, and those that start one and span several.
 func (s *scanner) visible(row string) string {
 	if s.inRemark || strings.HasPrefix(strings.TrimSpace(row), "<!--") {
 		_, after, closed := strings.Cut(row, "-->")

@@ -37,6 +37,31 @@ func Parse(file string, content []byte) (*Contract, error) {
 	return parse(&reader{file: file, what: "The contract"}, content, (*reader).contract)
 }
 
+// ParseIssue is Parse for the body of an issue, which people judge as GitHub shows it.
+// It refuses markup that would hide a command or some text from them, and not from the run.
+func ParseIssue(file string, content []byte) (*Contract, error) {
+	return parse(&reader{file: file, what: "The contract"}, content, func(r *reader, c *Contract) {
+		r.contract(c)
+		r.hidden()
+	})
+}
+
+// hidingMarkup matches the start of an HTML tag or comment, a link's address, and a link's definition.
+var hidingMarkup = regexp.MustCompile(`<[!?/a-zA-Z]|\][(:]`)
+
+func (r *reader) hidden() {
+	if at := hidingMarkup.FindStringIndex(r.front); at != nil && !r.fenced {
+		r.Problem(r.at(1+strings.Count(r.front[:at[0]], "\n")), "GitHub may read this line of the front matter as markup, and hide a part of it.").
+			Then("Put the front matter between ```yaml and ```, in place of the two lines of ---.")
+	}
+	for _, l := range r.lines {
+		if l.kind != code && strings.Contains(spanOrRemark.ReplaceAllString(l.raw, ""), "<!--") {
+			r.Problem(r.at(l.number), "An HTML comment opens in the middle of this line, and does not close on it.").
+				Then("Start the comment on a line of its own, or remove it.")
+		}
+	}
+}
+
 // ParsePlan reads a plan: a contract's front matter, and numbered steps. Its other parts are optional.
 func ParsePlan(file string, content []byte) (*Contract, error) {
 	return parse(&reader{file: file, what: "The plan"}, content, (*reader).plan)
