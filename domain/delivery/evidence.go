@@ -85,9 +85,15 @@ func TermsOf(p *profile.Profile, s *state.State) (Terms, bool) {
 
 // HasLeft reports whether a run has pushed or proposed any commit.
 func HasLeft(p *profile.Profile, s *state.State) bool {
-	return run{p, s}.latest(func(f proof) bool {
-		return uses(f.stage, profile.Push, profile.PushBranch) && f.is("pushed") || uses(f.stage, profile.ReadBack) && f.is("contained")
-	}) != nil
+	r := run{p, s}
+	return r.arrived() != nil || r.latest(func(f proof) bool { return uses(f.stage, profile.PushBranch) && f.is("pushed") }) != nil
+}
+
+// arrived returns the newest evidence that a commit of the run reached the default branch, whatever has become of its audit.
+func (r run) arrived() *proof {
+	return r.latest(func(f proof) bool {
+		return uses(f.stage, profile.Push) && f.is("pushed") || uses(f.stage, profile.ReadBack) && f.is("contained")
+	})
 }
 
 // mayHaveArrived reports whether a push to the default branch succeeded or had no clear end, and nothing has been read back.

@@ -54,6 +54,8 @@ func Of(p *profile.Profile, s *state.State) *state.Delivery {
 		d.Headline = "verified, integration not confirmed"
 	case d.Reached(state.Integrated) && !d.Reached(state.DeliveryClosed):
 		d.Headline = r.branch() + " contains it"
+	case !d.Reached(state.Integrated) && r.arrived() != nil:
+		d.Headline += fmt.Sprintf("; commit %s reached %s earlier", r.arrived().Commit.Short(), r.branch())
 	}
 	d.Installation, d.InstallationSays = r.installation()
 	return d
@@ -155,7 +157,7 @@ func (r run) pending(verified state.Rung) state.Rung {
 	case by.is("opened"):
 		return rung(of, true, by, "its pull request is %s", by.Facts["url"])
 	case uses(by.stage, profile.PullOpen):
-		return rung(of, true, by, "the opening of its pull request was %s", by.Outcome)
+		return rung(of, true, by, "the opening of its pull request was %s: %s", by.Outcome, by.Facts["reason"])
 	}
 	return rung(of, true, by, "it was not pushed: %s", by.Facts["reason"])
 }
@@ -195,7 +197,7 @@ func (r run) closed(terms Terms) state.Rung {
 	case closing.is("closed"):
 		return rung(state.DeliveryClosed, true, closing, "the issue is closed")
 	case closing != nil:
-		return rung(state.DeliveryClosed, false, closing, "the issue was not closed: that was %s", runlog.Words(closing.Outcome))
+		return rung(state.DeliveryClosed, false, closing, "the closing of the issue was %s: %s", runlog.Words(closing.Outcome), closing.Facts["reason"])
 	case terms.InIssue() || terms.Ref == "":
 		return rung(state.DeliveryClosed, false, nil, "the issue has not been closed by this run")
 	}

@@ -43,11 +43,11 @@ var traits = map[string]Traits{
 	Rebase:       {Whole: true, Moves: "rebased", Facts: []string{"onto"}},
 	Push:         {Whole: true, Adapter: "delivery_adapter", Facts: []string{"branch", "reason"}},
 	PushBranch:   {Whole: true, Adapter: "delivery_adapter", Facts: []string{"branch", "reason"}},
-	PullOpen:     {Whole: true, Adapter: "pull_request_adapter", Facts: []string{"url"}},
+	PullOpen:     {Whole: true, Adapter: "pull_request_adapter", Facts: []string{"url", "reason"}},
 	ReadBack:     {Whole: true, Facts: []string{"branch", "tip", "commit"}},
 	Installed:    {Whole: true, Facts: []string{"running"}},
 	IssueCreate:  {Adapter: "architect_adapter"},
-	IssueClose:   {Whole: true, Adapter: "closure_adapter"},
+	IssueClose:   {Whole: true, Adapter: "closure_adapter", Facts: []string{"reason"}},
 }
 
 // Poll repeats an action, with back-off, for as long as it has one outcome.
