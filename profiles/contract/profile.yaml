@@ -120,6 +120,7 @@ stages:
     phase: Contract
     gate: authority
     use: contract_admit
+    with: {delivery: {expr: 'inputs.card.trim() == "" ? "" : inputs.card_delivery'}}
     next: {admitted: capability, ask: changed, refused: not_delivered}
 
   - id: changed

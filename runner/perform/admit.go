@@ -1,8 +1,8 @@
 package perform
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,13 +25,14 @@ type admission struct {
 }
 
 // admitContract holds the contract that was last read against the run's authority, and against what can be
-// delivered from here. With a delivery, it does the same for a contract that is yet to be drafted as an issue.
+// delivered from here. A delivery is what a person asked of an issue that the run drafts. It is checked in
+// place of a contract that is not yet read, and caps one that is: an earlier run may have drafted that.
 func (j *job) admitContract(ctx context.Context, with struct{ Delivery contract.Disposition }) (admission, error) {
 	result := admission{Outcome: "admitted", Write: []string{}, Problems: []string{}}
-	terms, _ := delivery.TermsOf(j.Def.Profile, j.State)
+	terms, read := delivery.TermsOf(j.Def.Profile, j.State)
 	var err error
 	switch {
-	case with.Delivery != "":
+	case with.Delivery != "" && !read:
 		if err = j.Def.Config.CheckDelivery(with.Delivery, true); err == nil {
 			_, err = j.github(ctx)
 		}
@@ -45,10 +46,10 @@ func (j *job) admitContract(ctx context.Context, with struct{ Delivery contract.
 	if refusal, refused := errors.AsType[*domain.Refusal](err); refused {
 		result.Outcome, result.Problems = "refused", []string{refusal.Error()}
 		return result, nil
-	} else if err != nil || with.Delivery != "" {
+	} else if err != nil || !read {
 		return result, err
 	}
-	return j.beyondAuthority(ctx, terms, result)
+	return j.beyondAuthority(ctx, terms, with.Delivery, result)
 }
 
 // deliverable refuses a delivery that is sure to fail, before anything is spent on it.
@@ -61,12 +62,13 @@ func (j *job) deliverable(ctx context.Context, how contract.Disposition) error {
 			Then("Add that remote to the repository, or ask for candidate_only.")
 	}
 	g, err := j.github(ctx)
-	if how == contract.PullRequestRequired {
-		return err
-	}
 	protected := false
 	if err == nil {
 		protected, err = g.Protected(ctx, j.State.Origin)
+	}
+	if how == contract.PullRequestRequired {
+		// Where GitHub does not show the branch, it will take no pull request.
+		return err
 	}
 	if protected {
 		return domain.Refuse(domain.Forbidden, "GitHub says that %s is protected, and the delivery %s pushes to it.", j.State.Origin, how).
@@ -79,15 +81,8 @@ func (j *job) deliverable(ctx context.Context, how contract.Disposition) error {
 	return ctx.Err()
 }
 
-func (j *job) beyondAuthority(ctx context.Context, terms delivery.Terms, result admission) (admission, error) {
-	var read struct {
-		Scope      []string
-		Authorised bool
-	}
-	content, err := j.asRead(ctx, terms)
-	if err == nil {
-		err = json.Unmarshal(content, &read)
-	}
+func (j *job) beyondAuthority(ctx context.Context, terms delivery.Terms, asked contract.Disposition, result admission) (admission, error) {
+	read, err := j.reading(ctx, terms)
 	if err != nil {
 		return result, err
 	}
@@ -95,15 +90,23 @@ func (j *job) beyondAuthority(ctx context.Context, terms delivery.Terms, result 
 	if !read.Authorised {
 		why = append(why, fmt.Sprintf("It is not the text that was authorised, and asks for %s within %s.", terms.Disposition, strings.Join(read.Scope, ", ")))
 	}
+	var limits []contract.Disposition
+	if asked != "" {
+		limits = append(limits, asked)
+	}
 	// An authority that is not yet fixed will come from this very version.
 	if held := j.State.Authority; held.Fixed {
 		if result.Write = slices.DeleteFunc(read.Scope, held.Bounds().Covers); len(result.Write) > 0 {
 			why = append(why, "Its scope adds "+strings.Join(result.Write, ", ")+".")
 		}
-		if !delivery.Within(terms.Disposition, contract.Disposition(held.Deliver)) {
-			result.Deliver = terms.Disposition
-			why = append(why, fmt.Sprintf("Its delivery is %s, in place of %s.", terms.Disposition, held.Deliver))
-		}
+		limits = append(limits, contract.Disposition(held.Deliver))
+	}
+	if i := slices.IndexFunc(limits, func(limit contract.Disposition) bool { return !delivery.Within(terms.Disposition, limit) }); i >= 0 {
+		result.Deliver = terms.Disposition
+		why = append(why, fmt.Sprintf("Its delivery is %s, in place of %s.", terms.Disposition, cmp.Or(limits[i], "none")))
+	}
+	if !read.Authorised {
+		why = append(why, fmt.Sprintf("It runs the commands %q.", read.Verify))
 	}
 	if len(why) > 0 {
 		result.Outcome = "ask"

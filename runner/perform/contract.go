@@ -82,8 +82,33 @@ func (j *job) readContract(ctx context.Context, with contractArguments) (any, er
 	c.Scope, c.Version = scope, contract.Version(from.text)
 	result := c.Value()
 	result["outcome"], result["ref"], result["issue"], result["protect"], result["capped"] = "read", from.ref, from.issue != nil, append([]string{}, from.protect...), cut
-	result["authorised"], err = j.authorised(ctx, from, with)
+	if with.Authorised == "" && readBefore && from.issue != nil {
+		result["authorised"], err = j.keepsCommands(ctx, earlier, c.Verify)
+	} else {
+		result["authorised"], err = j.authorised(ctx, from, with)
+	}
 	return result, err
+}
+
+// reading is what contract_read gave for a valid contract, as far as it bears on authority.
+type reading struct {
+	Scope, Verify []string
+	Authorised    bool
+}
+
+func (j *job) reading(ctx context.Context, terms delivery.Terms) (read reading, err error) {
+	content, err := j.asRead(ctx, terms)
+	if err == nil {
+		err = json.Unmarshal(content, &read)
+	}
+	return read, err
+}
+
+// keepsCommands reports whether an edited issue has always had the commands that the run
+// began with. Its author may be anyone, and so cannot choose what runs here or what counts as a pass.
+func (j *job) keepsCommands(ctx context.Context, earlier delivery.Terms, commands []string) (bool, error) {
+	read, err := j.reading(ctx, earlier)
+	return read.Authorised && slices.Equal(read.Verify, commands), err
 }
 
 func (j *job) asRead(ctx context.Context, terms delivery.Terms) (json.RawMessage, error) {
@@ -127,7 +152,7 @@ func (j *job) contractSource(ctx context.Context, with contractArguments) (sourc
 	if err != nil {
 		return from, err
 	}
-	from.ref, from.text = issue.Ref.String(), []byte(issue.Body)
+	from.ref, from.text, from.parse = issue.Ref.String(), []byte(issue.Body), contract.ParseIssue
 	// Once the work has left the run, whoever merges it may close the issue as completed, as the run itself will.
 	if issue.Withdrawn || !issue.Open && !delivery.HasLeft(j.Def.Profile, j.State) {
 		return from, domain.Refuse(domain.Stale, "The issue %s is closed.", from.ref).Then("Reopen it if the work is still wanted, and start a new run.")
