@@ -2,9 +2,13 @@ package runner
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"chassis/domain"
@@ -53,7 +57,7 @@ func TestAnyNodeCarriesARunOnARemoteAndPushesItsBranch(t *testing.T) {
 	w.equal("the remote's branch and its parent", origin.Git("rev-parse", "chassis/run", "chassis/run^"), run.State.Commit()+"\n"+baseline)
 	w.closed(first)
 
-	w.must(os.RemoveAll(filepath.Join(home, "clones")))
+	w.must(os.RemoveAll(filepath.Join(home, "remotes")))
 	origin.Git("branch", "chassis/taken", "main")
 	request.ID, request.Ref = "taken", ""
 	_, err = first.StartRegistered(w.ctx, request)
@@ -85,6 +89,43 @@ func TestABranchThatIsNotOnTheRemoteIsNoSuccess(t *testing.T) {
 	w.equal("the other's branch", origin.Git("rev-parse", "chassis/diverged"), theirs)
 	fails("dropped", "does not hold", func() { origin.Hook("post-receive", "git update-ref -d refs/heads/chassis/dropped") })
 	fails("declined", "no pushes today", func() { origin.Hook("pre-receive", "echo no pushes today; exit 1") })
+}
+
+func TestARemoteOverHTTPIsSignedInToAndWaitedFor(t *testing.T) {
+	w := newWorld(t, editingProfile)
+	origin := w.remote(w.node(Options{}))
+	backend := &cgi.Handler{
+		Path: filepath.Join(origin.Git("--exec-path"), "git-http-backend"),
+		Env:  []string{"GIT_PROJECT_ROOT=" + filepath.Dir(origin.Dir), "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=test"},
+	}
+	// These would use up a hand-over's attempts, if it did not wait.
+	const outages = 3
+	var pushes atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, req *http.Request) {
+		switch _, password, _ := req.BasicAuth(); {
+		case password != "dummy-password":
+			reply.Header().Set("WWW-Authenticate", `Basic realm="git"`)
+			reply.WriteHeader(http.StatusUnauthorized)
+		case req.URL.Query().Get("service") == "git-receive-pack" && pushes.Add(1) <= outages:
+			reply.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			backend.ServeHTTP(reply, req)
+		}
+	}))
+	t.Cleanup(server.Close)
+	url := server.URL + "/" + filepath.Base(origin.Dir)
+	_, err := w.node(Options{}).AddRemote(w.ctx, "web", url)
+	w.equal("whether it is refused with no credentials", domain.IsRefusal(err, domain.Invalid), true)
+
+	w.environ = append(w.environ, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential.helper", "GIT_CONFIG_VALUE_0=!f() { echo username=test; echo password=dummy-password; }; f")
+	r := w.node(Options{})
+	_, err = r.AddRemote(w.ctx, "web", url)
+	w.must(err)
+	_, err = r.StartRegistered(w.ctx, Registered{Repository: "web", Profile: "sample", ID: "run", By: "test"})
+	w.must(err)
+	run := w.carry(r, "run", Closed)
+	w.equal(fmt.Sprint("the terminal after ", run.Summary().Reasons), *run.Summary().Terminal, "edited")
+	w.equal("the remote's branch", origin.Git("rev-parse", "chassis/run"), run.State.Commit())
 }
 
 func TestARemoteIsTriedBeforeItIsRegistered(t *testing.T) {

@@ -22,7 +22,7 @@ func (p *Performer) folder(ctx context.Context, repository string) (string, erro
 	if !transport.IsURL(repository) {
 		return repository, nil
 	}
-	dir := filepath.Join(p.Home, "clones", string(domain.DigestOf([]byte(repository))[:24])+".git")
+	dir := filepath.Join(p.Home, "remotes", string(domain.DigestOf([]byte(repository))[:24])+".git")
 	return dir, workspace.MakeClone(dir, repository, func(gitDir string) (domain.Commit, error) {
 		remote, err := transport.Origin(ctx, gitDir, p.Environ)
 		if err != nil {
