@@ -3,13 +3,11 @@ package runner
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"chassis/domain"
 	"chassis/domain/reducer"
 	"chassis/domain/runlog"
 	"chassis/runner/workspace"
-	"chassis/storage"
 )
 
 // Rerun asks for a new run from a closed one's gate.
@@ -75,22 +73,4 @@ func (r *Runner) PrepareRerun(ctx context.Context, req Rerun) (*Plan, error) {
 		p.frozen[i] = domain.NewBlob(content)
 	}
 	return p, nil
-}
-
-// RerunRegistered starts a rerun for the API or a page, and leaves it to a server.
-func (r *Runner) RerunRegistered(ctx context.Context, req Rerun) (Run, error) {
-	p, err := r.PrepareRerun(ctx, req)
-	if err != nil {
-		return Run{}, err
-	}
-	repositories, err := r.db.Repositories(ctx)
-	if err != nil {
-		return Run{}, err
-	}
-	if !slices.ContainsFunc(repositories, func(known storage.Repository) bool { return known.Location == p.source.Root }) {
-		return Run{}, domain.Refuse(domain.Forbidden, "The repository of the run %s is not registered, and only the server's own terminal starts runs on such a one.", req.Run).
-			Then("Have an admin register it, or use chassis rerun on that machine.")
-	}
-	run, _, err := r.Start(ctx, p)
-	return run, err
 }

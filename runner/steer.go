@@ -24,12 +24,17 @@ type Answer struct {
 
 // Question returns a fork instance, open or not, with its run.
 func (r *Runner) Question(ctx context.Context, id string) (Run, *state.Fork, error) {
+	return FindQuestion(ctx, id, r.Load)
+}
+
+// FindQuestion is Question for any way of loading a run.
+func FindQuestion(ctx context.Context, id string, load func(context.Context, string) (Run, error)) (Run, *state.Fork, error) {
 	missing := domain.Refuse(domain.NotFound, "There is no question %q.", domain.Clip(id, 100)).Then("A run's page, and chassis show, list its open questions.")
 	name, ok := state.RunOfFork(id)
 	if !ok {
 		return Run{}, nil, missing
 	}
-	run, err := r.Load(ctx, name)
+	run, err := load(ctx, name)
 	if domain.IsRefusal(err, domain.NotFound) || err == nil && run.State.Fork(id) == nil {
 		return run, nil, missing
 	} else if err != nil {

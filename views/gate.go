@@ -180,6 +180,8 @@ func (g GatePage) noAttempt() string {
 	switch {
 	case g.State.Unreached(g.Gate) && g.State.GateStatus(g.Gate) == runlog.NotApplicable:
 		return "was reached by no item of " + g.Gate.Within + ", so it does not apply."
+	case g.State.Inherited(g.Gate):
+		return "has no attempt in this run."
 	case g.State.Closed():
 		return "was not reached."
 	}

@@ -14,7 +14,6 @@ import (
 	"chassis/domain/state"
 	"chassis/runner"
 	"chassis/storage"
-	"chassis/views"
 )
 
 // GET /api/v1/runs
@@ -70,8 +69,16 @@ func (s *Server) startRun(c echo.Context) error {
 		ID         string                     `json:"id"`
 		Provider   string                     `json:"provider"`
 		Inputs     map[string]json.RawMessage `json:"inputs"`
+		// Origin stands in place of Repository. Texts and Files are inputs as a terminal has them, before their types are known.
+		Origin string            `json:"origin"`
+		Texts  map[string]string `json:"input_texts"`
+		Files  map[string][]byte `json:"input_files"`
 	}
-	if err := readJSON(c, &body); err != nil {
+	err := readJSON(c, &body)
+	if err == nil && body.Repository == "" && body.Origin != "" {
+		body.Repository, err = s.runner.RegisteredWith(c.Request().Context(), body.Origin)
+	}
+	if err != nil {
 		return err
 	}
 	if body.Repository == "" || body.Profile == "" {
@@ -82,15 +89,20 @@ func (s *Server) startRun(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	for name, text := range body.Texts {
+		inputs[name] = profile.Given{Text: text}
+	}
+	for name, content := range body.Files {
+		inputs[name] = profile.Given{Text: string(content), FromFile: true}
+	}
+	if len(inputs) < len(body.Inputs)+len(body.Texts)+len(body.Files) {
+		return domain.Refuse(domain.Invalid, "An input is given twice.").Then("Give each in only one of inputs, input_texts and input_files.")
+	}
 	run, err := s.runner.StartRegistered(c.Request().Context(), runner.Registered{
 		Repository: body.Repository, Profile: body.Profile, Ref: body.Ref, ID: body.ID, Provider: body.Provider,
 		By: callerOf(c).Name, Inputs: inputs,
 	})
-	if err != nil {
-		return err
-	}
-	c.Response().Header().Set("Location", s.base(c)+apiPrefix+views.RunPath(run.State.Run))
-	return s.replyWithRun(c, http.StatusCreated, run)
+	return s.replyWithNewRun(c, run, err)
 }
 
 func sentInputs(sent map[string]json.RawMessage) (map[string]profile.Given, error) {

@@ -50,6 +50,11 @@ var leastRole = map[string]domain.Role{
 	"POST /runs/:id/tasks": domain.Member, "POST /api/v1/runs/:id/unblock": domain.Member,
 	"POST /api/v1/runs/:id/inputs/:name": domain.Member, "POST /api/v1/runs/:id/inputs/:name/items": domain.Member,
 
+	"POST /runs/:id/notes": domain.Member, "GET /runs/:id/rerun": domain.Viewer, "POST /runs/:id/rerun": domain.Member, "POST /runs/:id/continue": domain.Member,
+	"POST /api/v1/runs/:id/notes": domain.Member, "POST /api/v1/runs/:id/continue": domain.Member,
+	"GET /api/v1/runs/:id/rerun": domain.Viewer, "POST /api/v1/runs/:id/rerun": domain.Member,
+	"GET /api/v1/runs/:id/evidence/:digest": domain.Viewer, "GET /api/v1/runs/:id/export": domain.Viewer, "GET /api/v1/runs/:id/verify": domain.Viewer,
+
 	"POST /mcp": domain.Member, "POST /api/v1/operator/stop": domain.Member, "POST /api/v1/operator/ask": domain.Member,
 
 	"POST /e/:id": domain.Approver, "POST /api/v1/escalations/:id/answer": domain.Approver,

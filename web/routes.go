@@ -61,6 +61,7 @@ func (s *Server) mount() {
 	s.mountSettings(get, post)
 	s.mountDevices(get, post)
 	s.mountWatchdog(get, post)
+	s.mountGoingOn(get, post)
 	s.mountRepositories(get, post)
 	s.mountSchedules(get, post)
 	s.mountInsights(get)

@@ -16,6 +16,7 @@ import (
 
 	"chassis/domain"
 	"chassis/runner"
+	"chassis/runner/client"
 	"chassis/runner/notify"
 	"chassis/runner/surface/production"
 	"chassis/storage"
@@ -30,8 +31,11 @@ type app struct {
 	printed bool
 	tls     certificateFiles
 
-	db      *storage.DB
-	runner  *runner.Runner
+	db     *storage.DB
+	runner *runner.Runner
+	// runs is over those two, or else is server, which is nil on the local database.
+	runs    backend
+	server  *client.Client
 	closers []func()
 	// hosting is set once a command carries a run whose questions it would serve, and willHost before that run starts.
 	hosting  atomic.Pointer[host]
@@ -68,9 +72,9 @@ func home() (string, error) {
 
 // open connects to the database, starting the embedded one if need be, and makes the runner.
 func (a *app) open(ctx context.Context) error {
-	if os.Getenv("CHASSIS_SERVER") != "" {
-		return domain.Refuse(domain.Invalid, "CHASSIS_SERVER is set, and this release cannot send commands through a server.").
-			Then("Unset it to work on the local database, or call the server's JSON API.")
+	if throughServer() {
+		return domain.Refuse(domain.Invalid, "CHASSIS_SERVER is set, and this command does not work through a server.").
+			Then("Use the dashboard, or the server's own terminal. To work on this machine's database, unset it.")
 	}
 	parallel, err := strconv.Atoi(cmp.Or(os.Getenv("CHASSIS_PARALLEL"), "0"))
 	if err != nil || parallel < 0 || parallel > maxParallel {
@@ -105,6 +109,7 @@ func (a *app) open(ctx context.Context) error {
 	})
 	if err == nil {
 		a.atClose(a.runner.Close)
+		a.runs = local{a.runner, a}
 	}
 	return err
 }

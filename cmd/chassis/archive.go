@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) exportCommand() *cobra.Command {
-	return command("export RUN FILE", "Archive a run, with all its evidence, as a .tar.gz file", a.opened(func(cmd *cobra.Command, args []string) error {
+	return command("export RUN FILE", "Archive a run, with all its evidence, as a .tar.gz file", a.connected(func(cmd *cobra.Command, args []string) error {
 		unwritable := func(err error) error {
 			return domain.Refuse(domain.Invalid, "%s cannot be written: %v.", args[1], errors.Unwrap(err)).Then("Give a file in a folder that you can write.")
 		}
@@ -28,7 +28,7 @@ func (a *app) exportCommand() *cobra.Command {
 			return unwritable(err)
 		}
 		defer os.Remove(file.Name())
-		if err := errors.Join(archive.Export(cmd.Context(), a.db, args[0], file), file.Sync(), file.Close()); err != nil {
+		if err := errors.Join(a.runs.Export(cmd.Context(), args[0], file), file.Sync(), file.Close()); err != nil {
 			return err
 		}
 		if err := os.Rename(file.Name(), args[1]); err != nil {
@@ -67,10 +67,10 @@ func (a *app) verify(ctx context.Context, name string) (archive.Verdict, error) 
 		defer file.Close()
 		return archive.VerifyFile(file)
 	}
-	if err := a.open(ctx); err != nil {
+	if err := a.connect(ctx); err != nil {
 		return archive.Verdict{}, err
 	}
-	verdict, err := archive.VerifyStored(ctx, a.db, name)
+	verdict, err := a.runs.Verify(ctx, name)
 	if domain.IsRefusal(err, domain.NotFound) {
 		err = domain.Refuse(domain.NotFound, "There is no run and no file called %q.", name).Then("chassis list shows the runs.")
 	}

@@ -22,7 +22,7 @@ func (a *app) changing(use, short, example string, do func(context.Context, runn
 		for change.Input, change.Given = range inputs {
 			break
 		}
-		if change.By, err = a.openAs(cmd.Context(), domain.Member); err != nil {
+		if change.By, err = a.connectAs(cmd.Context(), domain.Member); err != nil {
 			return err
 		}
 		return do(cmd.Context(), change)
@@ -34,7 +34,7 @@ func (a *app) changing(use, short, example string, do func(context.Context, runn
 func (a *app) setCommand() *cobra.Command {
 	return a.changing("set RUN NAME=VALUE", "Change an open run's goal, or another changeable input", "  chassis set RUN goal='The importer reads CSV too'",
 		func(ctx context.Context, c runner.Change) error {
-			run, err := a.runner.SetInput(ctx, c)
+			run, err := a.runs.SetInput(ctx, c)
 			if err != nil {
 				return err
 			}
@@ -46,12 +46,12 @@ func (a *app) addCommand() *cobra.Command {
 	return a.changing("add RUN NAME=ITEMS", "Add tasks, or other items, to the end of an open run's list",
 		"  chassis add RUN tasks=@more.json\n  chassis add RUN tasks='{task_id: docs, intent: The README explains imports}'",
 		func(ctx context.Context, c runner.Change) error {
-			run, err := a.runner.AddItems(ctx, c)
+			run, err := a.runs.AddItems(ctx, c)
 			if err != nil {
 				return err
 			}
 			if in, _ := run.Profile.Input(c.Input); in.Type == profile.Tasks {
-				if q, err := a.runner.Queue(ctx, run); err == nil {
+				if q, err := a.runs.Queue(ctx, run); err == nil {
 					a.sayNotes(tasklist.Notes(q.Tasks))
 				}
 			}
@@ -63,11 +63,11 @@ func (a *app) unblockCommand() *cobra.Command {
 	var note string
 	cmd := command("unblock RUN ITEM", "Queue a blocked task, or another failed item, again", func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		by, err := a.openAs(ctx, domain.Member)
+		by, err := a.connectAs(ctx, domain.Member)
 		if err != nil {
 			return err
 		}
-		run, err := a.runner.Unblock(ctx, args[0], by, args[1], note)
+		run, err := a.runs.Unblock(ctx, args[0], by, args[1], note)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -14,14 +15,14 @@ import (
 
 func (a *app) reportCommand() *cobra.Command {
 	var format string
-	cmd := command("report RUN", "Print an audit's report, as Markdown, SARIF or JSON", a.opened(func(cmd *cobra.Command, args []string) error {
+	cmd := command("report RUN", "Print an audit's report, as Markdown, SARIF or JSON", a.connected(func(cmd *cobra.Command, args []string) error {
 		if a.json && format == "markdown" {
 			if cmd.Flags().Changed("format") {
 				return domain.Refuse(domain.Invalid, "Markdown is not JSON.").Then("Leave out --json or --format.")
 			}
 			format = "json"
 		}
-		file, err := a.runner.Report(cmd.Context(), args[0], format)
+		file, err := a.runs.Report(cmd.Context(), args[0], format)
 		if err != nil {
 			return err
 		}
@@ -42,7 +43,13 @@ const (
 
 // printAudit prints the gravest findings of an audit, what it covered and how it scored.
 func (a *app) printAudit(ctx context.Context, run runner.Run) error {
-	found, err := a.runner.Audit(ctx, run)
+	found, err := standing.Read(run.Profile, run.State, func(digest domain.Digest, into any) error {
+		content, err := a.runs.Evidence(ctx, run.State.Run, digest)
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(content, into)
+	})
 	if err != nil {
 		a.say("")
 		a.say("The findings cannot be shown. %v", err)

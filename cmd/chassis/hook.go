@@ -103,8 +103,12 @@ func (a *app) replyTo(ctx context.Context, name hook.Name) (hook.Reply, error) {
 
 // judge finds who rules: a server, the conversation's own chassis mcp, or else this process.
 func (a *app) judge(ctx context.Context, socket string) (hook.Judge, error) {
-	if server := os.Getenv("CHASSIS_SERVER"); server != "" {
-		return hook.Remote(server, os.Getenv("CHASSIS_TOKEN")), nil
+	if throughServer() {
+		server, err := newClient()
+		if err != nil {
+			return nil, err
+		}
+		return hook.Remote(server.HTTP, server.URL, os.Getenv("CHASSIS_TOKEN")), nil
 	}
 	if judge := hook.Dial(socket); judge != nil {
 		return judge, nil

@@ -43,7 +43,7 @@ func (h *host) ensure(ctx context.Context) { h.start(ctx, true) }
 func (h *host) start(ctx context.Context, needed bool) (started bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.needed = h.needed || needed; !h.needed || h.dashboard != nil {
+	if h.needed = h.needed || needed; !h.needed || h.dashboard != nil || h.server != nil {
 		return false
 	}
 	_, up, err := h.db.ServerURL(ctx)

@@ -29,13 +29,16 @@ func publicURL() (string, error) {
 
 // serverURL is the address of a dashboard that is up.
 func (a *app) serverURL(ctx context.Context) (string, bool) {
+	if a.server != nil {
+		return a.server.URL, true
+	}
 	address, up, err := a.db.ServerURL(ctx)
 	return address, up && err == nil
 }
 
 // baseURL is what links begin with. With no server up, that is where one would be.
 func (a *app) baseURL(ctx context.Context) string {
-	if public, _ := publicURL(); public != "" {
+	if public, _ := publicURL(); public != "" && a.server == nil {
 		return public
 	}
 	if address, up := a.serverURL(ctx); up {

@@ -72,23 +72,29 @@ func (a *app) warnOfAddress(base string) {
 }
 
 // confirmWithPassword asks for the user's password only if the answer turns out to need it.
-func (a *app) confirmWithPassword(user domain.User, fromStdin bool) runner.Confirm {
+func (a *app) confirmWithPassword(user domain.User, ask func() (string, error)) runner.Confirm {
 	return func(ctx context.Context) (runlog.Proof, error) {
-		if !fromStdin {
-			if !term.IsTerminal(int(os.Stdin.Fd())) {
-				return "", nil
-			}
-			fmt.Fprintf(a.stderr, "This choice cannot be undone. Confirm that you are %s.\n", user.Name)
+		password, err := ask()
+		if err != nil || password == "" {
+			return "", err
 		}
-		password, err := a.readPassword(ctx, fromStdin)
-		if err == nil {
-			_, err = a.db.CheckPassword(ctx, user.Name, password)
-		}
+		_, err = a.db.CheckPassword(ctx, user.Name, password)
 		if domain.IsRefusal(err, domain.Unauthenticated) {
 			err = domain.Refuse(domain.Unconfirmed, "That is not the password of %s.", user.Name).Then("Try again. Nothing was answered.")
 		}
 		return runlog.Password, err
 	}
+}
+
+// passwordToConfirm gives "" when there is nobody to ask.
+func (a *app) passwordToConfirm(ctx context.Context, fromStdin bool) (string, error) {
+	if !fromStdin {
+		if !term.IsTerminal(int(os.Stdin.Fd())) {
+			return "", nil
+		}
+		fmt.Fprintln(a.stderr, "This choice cannot be undone. Confirm it with your password.")
+	}
+	return a.readPassword(ctx, fromStdin)
 }
 
 func (a *app) confirmationCommand() *cobra.Command {

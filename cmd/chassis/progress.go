@@ -76,7 +76,7 @@ func (p *progress) print(ctx context.Context, e runlog.Sealed) {
 
 // prompt says how to answer the open questions and handoffs: the named one, or all.
 func (p *progress) prompt(ctx context.Context, fork string, work int) {
-	run, err := p.runner.Load(ctx, p.id)
+	run, err := p.runs.Load(ctx, p.id)
 	if err != nil {
 		return // the run's owner reports what is wrong with it
 	}
@@ -91,7 +91,7 @@ func (p *progress) prompt(ctx context.Context, fork string, work int) {
 		if !all && asked.ID != fork {
 			continue
 		}
-		if invite {
+		if invite && p.server == nil {
 			invite = false
 			_ = p.offerSetup(ctx, base, strings.TrimPrefix(asked.URL, base)) // the sign-in page names the other way
 		}
@@ -110,7 +110,7 @@ func (a *app) printQuestion(ctx context.Context, run runner.Run, asked state.Ask
 	a.say("")
 	a.say("Waiting for you: %s", asked.Question)
 	if digest := run.State.Fork(asked.ID).Words; digest != "" {
-		if content, err := a.db.Evidence(ctx, digest); err == nil {
+		if content, err := a.runs.Evidence(ctx, run.State.Run, digest); err == nil {
 			words := reducer.NewDocument(content)
 			a.say("  The worker's words: “%s”", domain.Clip(cmp.Or(words.Field("question"), words.Field("reason")), maxWords))
 		}
@@ -127,6 +127,10 @@ func (a *app) printHandoff(run string, h state.Handoff) {
 		return
 	}
 	a.say("Waiting for the %s's result for %s.", h.Role, runlog.Place(h.Stage, h.Item))
+	if a.server != nil {
+		a.say("  Its files are on the server. Submit from there, or from a conversation that is connected to its MCP address.")
+		return
+	}
 	a.say("  Read     %s", h.Prompt)
 	a.say("  Work in  %s", h.Checkout)
 	a.say("  Then run chassis submit %s %s", run, h.Out)
@@ -141,7 +145,7 @@ func (p *progress) follow(ctx context.Context) (stop func()) {
 	go func() {
 		defer close(done)
 		// The database may be away when following begins, which the run's owner waits out and reports.
-		for p.runner.Follow(following, p.id, p.seq, each) != nil && following.Err() == nil {
+		for p.runs.Follow(following, p.id, p.seq, each) != nil && following.Err() == nil {
 			sleep(following, time.Second)
 		}
 	}()
@@ -151,6 +155,6 @@ func (p *progress) follow(ctx context.Context) (stop func()) {
 		p.host = nil
 		rest, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		_ = p.runner.Log(rest, p.id, p.seq, each) // chassis log has whatever is missed
+		_ = p.runs.Log(rest, p.id, p.seq, each) // chassis log has whatever is missed
 	}
 }

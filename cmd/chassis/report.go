@@ -37,6 +37,7 @@ func (a *app) report(ctx context.Context, run runner.Run) error {
 		{"Decisions", fmt.Sprintf("%d by rule, %d by the operator, %d by a person", s.Decisions.Auto, s.Decisions.Elevated, s.Decisions.Human)},
 		{"Dispatches", dispatchLine(s)},
 	}
+	rows = append(rows, steeredRows(s)...)
 	if len(s.Sandboxes) > 0 {
 		rows = append(rows, []string{"Sandbox", strings.Join(s.Sandboxes, ", ")})
 	}
@@ -103,7 +104,7 @@ func (a *app) printFindings(ctx context.Context, run runner.Run) {
 	if last == nil || !run.State.Closed() {
 		return
 	}
-	if content, err := a.db.Evidence(ctx, last.Result); err == nil {
+	if content, err := a.runs.Evidence(ctx, run.State.Run, last.Result); err == nil {
 		a.say("")
 		a.say("The worker's last accepted result, at %s:", stage)
 		for line := range strings.Lines(domain.Clip(strings.TrimSpace(string(content)), maxWords)) {
@@ -125,7 +126,7 @@ func (a *app) printProblems(ctx context.Context, run runner.Run) {
 		return
 	}
 	var result struct{ Problems []string }
-	content, err := a.db.Evidence(ctx, record.Result)
+	content, err := a.runs.Evidence(ctx, run.State.Run, record.Result)
 	if err != nil || json.Unmarshal(content, &result) != nil || len(result.Problems) == 0 {
 		return
 	}
@@ -149,8 +150,8 @@ func (a *app) printWaits(ctx context.Context, run runner.Run, s state.Summary) {
 }
 
 func (a *app) showCommand() *cobra.Command {
-	return command("show RUN", "Say where a run stands", a.opened(func(cmd *cobra.Command, args []string) error {
-		run, err := a.runner.Load(cmd.Context(), args[0])
+	return command("show RUN", "Say where a run stands", a.connected(func(cmd *cobra.Command, args []string) error {
+		run, err := a.runs.Load(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -166,7 +167,7 @@ func (a *app) listCommand() *cobra.Command {
 		if !slices.Contains([]state.Status{"", state.StatusRunning, state.StatusWaiting, state.StatusClosed}, state.Status(filter.Status)) {
 			return domain.Refuse(domain.Invalid, "%q is not a status.", filter.Status).Then("Use running, waiting or closed.")
 		}
-		if err := a.open(ctx); err != nil {
+		if err := a.connect(ctx); err != nil {
 			return err
 		}
 		var runs []state.Summary
@@ -175,7 +176,7 @@ func (a *app) listCommand() *cobra.Command {
 			if limit > 0 {
 				filter.Limit = min(limit-len(runs), 1000)
 			}
-			page, next, err := a.runner.List(ctx, filter)
+			page, next, err := a.runs.List(ctx, filter)
 			if err != nil {
 				return err
 			}
@@ -201,10 +202,10 @@ func (a *app) listCommand() *cobra.Command {
 func (a *app) logCommand() *cobra.Command {
 	var follow bool
 	var after int64
-	cmd := command("log RUN", "Print a run's log; with --json, one entry a line", a.opened(func(cmd *cobra.Command, args []string) error {
-		read := a.runner.Log
+	cmd := command("log RUN", "Print a run's log; with --json, one entry a line", a.connected(func(cmd *cobra.Command, args []string) error {
+		read := a.runs.Log
 		if follow {
-			read = a.runner.Follow
+			read = a.runs.Follow
 		}
 		return read(cmd.Context(), args[0], max(after, 0), func(e runlog.Sealed) error {
 			if !a.json {

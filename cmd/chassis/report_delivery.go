@@ -36,7 +36,7 @@ func (a *app) printDelivery(ctx context.Context, run runner.Run, d *state.Delive
 
 // printPullRequest says where a person is wanted while the run waits for a merge.
 func (p *progress) printPullRequest(ctx context.Context) {
-	run, err := p.runner.Load(ctx, p.id)
+	run, err := p.runs.Load(ctx, p.id)
 	if err != nil {
 		return // the run's owner reports what is wrong with it
 	}
@@ -53,7 +53,7 @@ func (a *app) printWeakenedTests(ctx context.Context, run runner.Run) {
 			continue
 		}
 		var result struct{ Problems []string }
-		if content, err := a.db.Evidence(ctx, record.Result); err == nil && json.Unmarshal(content, &result) == nil {
+		if content, err := a.runs.Evidence(ctx, run.State.Run, record.Result); err == nil && json.Unmarshal(content, &result) == nil {
 			for _, problem := range result.Problems {
 				a.say("  flagged: %s", problem)
 			}

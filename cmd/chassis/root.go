@@ -23,6 +23,7 @@ Environment:
   CHASSIS_SECRET_KEY      encrypts channels' URLs, in place of secret.key in the data folder
   CHASSIS_TLS_CERT        a certificate file, to serve HTTPS
   CHASSIS_TLS_KEY         the file of its key
+  CHASSIS_SERVER          a shared server, which commands then go through
   CHASSIS_TOKEN           a user's token
   CHASSIS_GITHUB_TOKEN    the token for GitHub's issues and pull requests
   CHASSIS_GITHUB_API_URL  the address that it is for, with GitHub Enterprise
@@ -45,7 +46,7 @@ Environment:
 		}
 	}
 	group("Get started", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand(), a.serveCommand())
-	group("Run", a.runCommand(), a.resumeCommand(), a.pauseCommand(), a.cancelCommand(), a.answerCommand(), a.submitCommand(), a.stopCommand(), a.switchCommand())
+	group("Run", a.runCommand(), a.resumeCommand(), a.rerunCommand(), a.pauseCommand(), a.cancelCommand(), a.answerCommand(), a.noteCommand(), a.submitCommand(), a.stopCommand(), a.switchCommand())
 	group("Operate from an agent CLI", a.hookCommand(), a.mcpCommand(), a.operateCommand())
 	group("Steer a list of tasks", a.tasksCommand(), a.addCommand(), a.unblockCommand(), a.setCommand(), a.continueCommand())
 	group("Look back", a.listCommand(), a.showCommand(), a.reportCommand(), a.logCommand(), a.defectsCommand(), a.exportCommand(), a.verifyCommand(), a.watchdogCommand())

@@ -45,6 +45,9 @@ func (a *app) runCommand() *cobra.Command {
 		if req.Inputs, err = readInputs(inputs); err != nil {
 			return err
 		}
+		if throughServer() {
+			return a.runThere(cmd, req, how)
+		}
 		plan, err := runner.Prepare(ctx, req)
 		if err != nil {
 			return err
@@ -52,7 +55,7 @@ func (a *app) runCommand() *cobra.Command {
 		return a.startPlan(ctx, plan, how)
 	})
 	flags := cmd.Flags()
-	flags.StringVar(&req.Repository, "repo", ".", "the repository's `folder`")
+	flags.StringVar(&req.Repository, "repo", ".", "the repository's `folder`; with CHASSIS_SERVER, its registered name")
 	flags.StringVar(&req.Ref, "ref", "", "the `commit` to start from (default HEAD)")
 	flags.StringVar(&req.ID, "id", "", "the run's `id`; the same one again attaches to that run")
 	flags.StringArrayVar(&inputs, "input", nil, "an input, as `NAME=VALUE` or NAME=@FILE (@@ for a leading @)")
@@ -102,17 +105,20 @@ func (a *app) resumeCommand() *cobra.Command {
 	var how carrying
 	cmd := command("resume RUN", "Unpause a run and drive it on, or follow it while another process owns it", func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		by, err := a.openAs(ctx, domain.Member)
+		by, err := a.connectAs(ctx, domain.Member)
 		if err != nil {
 			return err
 		}
-		before, err := a.runner.Load(ctx, args[0])
+		before, err := a.runs.Load(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		// A closed run is reported as it ended, so that a script can always wait with resume.
-		run, err := a.runner.Resume(ctx, args[0], by)
-		if err != nil && !domain.IsRefusal(err, domain.RunClosed) {
+		if _, err := a.runs.Resume(ctx, args[0], by); err != nil && !domain.IsRefusal(err, domain.RunClosed) {
+			return err
+		}
+		run, err := a.runs.Load(ctx, args[0])
+		if err != nil {
 			return err
 		}
 		return a.carry(ctx, run, before.State.Seq, how)
@@ -136,7 +142,7 @@ func (a *app) carry(ctx context.Context, run runner.Run, after int64, how carryi
 	}
 	host := p.host
 	stop := p.follow(ctx)
-	run, err := a.runner.Carry(ctx, p.id, how.until())
+	run, err := a.runs.Carry(ctx, p.id, how.until())
 	host.stop()
 	stop()
 	if ctx.Err() != nil {

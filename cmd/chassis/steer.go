@@ -21,8 +21,10 @@ func (a *app) steered(ctx context.Context, run runner.Run, did string) error {
 	if err := a.result(s, "%s %s", did, s.Standing()); err != nil {
 		return err
 	}
-	row, err := a.db.Run(ctx, s.ID)
-	if _, up := a.serverURL(ctx); err == nil && !up && !row.Claimed && run.State.Effects().Busy() {
+	if _, up := a.serverURL(ctx); up {
+		return nil
+	}
+	if row, err := a.db.Run(ctx, s.ID); err == nil && !row.Claimed && run.State.Effects().Busy() {
 		a.say("No process is driving the run. Carry it on with chassis resume %s, or leave chassis serve running.", s.ID)
 	}
 	return nil
@@ -30,11 +32,11 @@ func (a *app) steered(ctx context.Context, run runner.Run, did string) error {
 
 func (a *app) pauseCommand() *cobra.Command {
 	return command("pause RUN", "Let the work under way finish, and start nothing new", func(cmd *cobra.Command, args []string) error {
-		by, err := a.openAs(cmd.Context(), domain.Member)
+		by, err := a.connectAs(cmd.Context(), domain.Member)
 		if err != nil {
 			return err
 		}
-		run, err := a.runner.Pause(cmd.Context(), args[0], by)
+		run, err := a.runs.Pause(cmd.Context(), args[0], by)
 		if err != nil {
 			return err
 		}
@@ -46,15 +48,15 @@ func (a *app) cancelCommand() *cobra.Command {
 	var note string
 	cmd := command("cancel RUN", "Stop a run's work, and close it", func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		by, err := a.openAs(ctx, domain.Member)
+		by, err := a.connectAs(ctx, domain.Member)
 		if err != nil {
 			return err
 		}
-		if _, err := a.runner.Cancel(ctx, args[0], by, note); err != nil {
+		if _, err := a.runs.Cancel(ctx, args[0], by, note); err != nil {
 			return err
 		}
 		// A run with commits closes once they are on its branch.
-		run, err := a.runner.Carry(ctx, args[0], runner.Waiting)
+		run, err := a.runs.Carry(ctx, args[0], runner.Waiting)
 		if err != nil {
 			return err
 		}
@@ -69,21 +71,17 @@ func (a *app) answerCommand() *cobra.Command {
 	var fromStdin bool
 	cmd := command("answer ESCALATION CHOICE", "Answer a question, with an approver's token in CHASSIS_TOKEN", func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		if err := a.open(ctx); err != nil {
+		if err := a.connect(ctx); err != nil {
 			return err
 		}
-		user, err := a.tokenUser(ctx, domain.Approver)
-		if err != nil {
-			return err
-		}
-		_, fork, err := a.runner.Question(ctx, args[0])
+		_, fork, err := a.runs.Question(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		// What a fork instance shows never changes, so its id stands for its digest.
-		run, err := a.runner.Answer(ctx, user, runner.Answer{
-			Fork: fork.ID, Choice: args[1], Digest: cmp.Or(domain.Digest(digest), fork.Digest), Note: note, Confirm: a.confirmWithPassword(user, fromStdin),
-		})
+		run, err := a.runs.Answer(ctx, runner.Answer{
+			Fork: fork.ID, Choice: args[1], Digest: cmp.Or(domain.Digest(digest), fork.Digest), Note: note,
+		}, func() (string, error) { return a.passwordToConfirm(ctx, fromStdin) })
 		if err != nil {
 			return err
 		}
@@ -122,7 +120,7 @@ func (a *app) refuseSubmission(ctx context.Context, run runner.Run, refused *run
 	if !refused.Again {
 		return refusal.Then("Your edits are still in the checkout. %s", run.Summary().Standing())
 	}
-	if _, err := a.runner.Carry(ctx, run.State.Run, runner.Waiting); err != nil {
+	if _, err := a.runs.Carry(ctx, run.State.Run, runner.Waiting); err != nil {
 		return errors.Join(refusal, err)
 	}
 	return refusal.Then("Your edits are still in the checkout. Correct them, and submit again.")
@@ -130,7 +128,7 @@ func (a *app) refuseSubmission(ctx context.Context, run runner.Run, refused *run
 
 func (a *app) switchCommand() *cobra.Command {
 	list := func(cmd *cobra.Command) error {
-		switches, err := a.db.SwitchesOff(cmd.Context())
+		switches, err := a.runs.SwitchesOff(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -140,9 +138,9 @@ func (a *app) switchCommand() *cobra.Command {
 	}
 	flip := func(off bool, role domain.Role) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
-			by, err := a.openAs(cmd.Context(), role)
+			by, err := a.connectAs(cmd.Context(), role)
 			if err == nil {
-				err = a.runner.Switch(cmd.Context(), args[0], off, by)
+				err = a.runs.Switch(cmd.Context(), args[0], off, by)
 			}
 			if err != nil {
 				return err
@@ -153,7 +151,7 @@ func (a *app) switchCommand() *cobra.Command {
 	return family("switch", "Flip kill switches: rules, operator, dispatch, work, fork:NAME, provider:NAME",
 		command("off NAME", "Add oversight or delay to every run", flip(true, domain.Member)),
 		command("on NAME", "Go back to what the profiles say", flip(false, domain.Approver)),
-		command("list", "List the switches that are off", a.opened(func(cmd *cobra.Command, _ []string) error { return list(cmd) })),
+		command("list", "List the switches that are off", a.connected(func(cmd *cobra.Command, _ []string) error { return list(cmd) })),
 	)
 }
 

@@ -20,16 +20,16 @@ import (
 func (a *app) tasksCommand() *cobra.Command {
 	var status string
 	var remaining bool
-	cmd := command("tasks RUN", "List a run's tasks, and how each stands", a.opened(func(cmd *cobra.Command, args []string) error {
+	cmd := command("tasks RUN", "List a run's tasks, and how each stands", a.connected(func(cmd *cobra.Command, args []string) error {
 		if status != "" && !slices.Contains(queue.Statuses(), queue.Status(status)) {
 			return domain.Refuse(domain.Invalid, "%q is not a task's status.", status).
 				Then("Use %s.", document.Either(converted(queue.Statuses(), func(s queue.Status) string { return string(s) })))
 		}
-		run, err := a.runner.Load(cmd.Context(), args[0])
+		run, err := a.runs.Load(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		q, err := a.runner.Queue(cmd.Context(), run)
+		q, err := a.runs.Queue(cmd.Context(), run)
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,13 @@ func (a *app) continueCommand() *cobra.Command {
 		inputs []string
 		how    carrying
 	)
-	cmd := command("continue RUN", "Start a new run with the tasks that a closed one has left", a.opened(func(cmd *cobra.Command, args []string) (err error) {
+	cmd := command("continue RUN", "Start a new run with the tasks that a closed one has left", a.connected(func(cmd *cobra.Command, args []string) (err error) {
+		if throughServer() {
+			if err := onlyHere(cmd, "ref", "input", "provider", "worker", "scripted", "listen"); err != nil {
+				return err
+			}
+			return a.startThere(cmd.Context(), req.ID, how, func() (runner.Run, error) { return a.server.Continue(cmd.Context(), args[0], req.ID) })
+		}
 		if req.Inputs, err = readInputs(inputs); err != nil {
 			return err
 		}
@@ -109,7 +115,7 @@ const tasksShown = 10
 
 // printTasks adds to a run's report how its tasks stand, and why it halted. It reports whether the run has tasks.
 func (a *app) printTasks(ctx context.Context, run runner.Run) bool {
-	q, err := a.runner.Queue(ctx, run)
+	q, err := a.runs.Queue(ctx, run)
 	if err != nil {
 		return false
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 
 	"chassis/domain"
 	"chassis/runner/operator"
@@ -25,11 +24,7 @@ type answer struct {
 }
 
 // Remote returns the judge behind a server's API.
-func Remote(server, token string) Judge {
-	return judgeAt(http.DefaultClient, strings.TrimRight(server, "/"), token)
-}
-
-func judgeAt(client *http.Client, base, token string) Judge {
+func Remote(client *http.Client, base, token string) Judge {
 	return func(ctx context.Context, guard Name, attempt operator.Attempt) (operator.Ruling, error) {
 		body, err := json.Marshal(attempt)
 		if err != nil {

@@ -60,5 +60,5 @@ func Dial(socket string) Judge {
 		return nil
 	}
 	dial := func(context.Context, string, string) (net.Conn, error) { return conn, nil }
-	return judgeAt(&http.Client{Transport: &http.Transport{DialContext: dial}}, "http://socket", "")
+	return Remote(&http.Client{Transport: &http.Transport{DialContext: dial}}, "http://socket", "")
 }

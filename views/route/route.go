@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"chassis/domain/profile"
 	"chassis/domain/runlog"
@@ -175,6 +176,9 @@ func Standing(p *profile.Profile, s *state.State, g profile.Gate) Gate {
 	}
 	if list != nil {
 		gate.Caption = fmt.Sprintf("%d of %d done", list.Done, len(list.Items))
+	}
+	if s.Inherited(g) && (gate.Light == Verified || gate.Light == Failed) {
+		gate.Caption = strings.TrimSuffix("inherited, "+gate.Caption, ", ")
 	}
 	return gate
 }
