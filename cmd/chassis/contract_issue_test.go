@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -54,4 +55,28 @@ func TestAClosingThatIsRefusedSaysWhy(t *testing.T) {
 	s.github.Fail(githubtest.CloseIssue, githubtest.Before, 403, "Resource not accessible by personal access token", nil)
 	s.holds("the report", s.begin(fromIssue).wait(1), "Resource not accessible")
 	s.stands("not_delivered", state.Integrated, "main contains it", "open")
+}
+
+func TestAnEditWhileThePullRequestIsOpenClosesNothingOnTheOldAudit(t *testing.T) {
+	t.Parallel()
+	for _, mergedFirst := range []bool{false, true} {
+		t.Run(fmt.Sprint("the old commit is merged: ", mergedFirst), func(t *testing.T) {
+			s := newContractJob(t, "pull_request_required", `worker() { echo more >> src/r; finish; }`)
+			s.contract(3, fromIssue, "--no-wait")
+			s.github.Edit(1, "reporter", contractText("pull_request_required")+"## Notes\nWrite it twice.\n")
+			if !mergedFirst {
+				s.run(3, "resume", "r", "--no-wait")
+			}
+			_, err := s.github.Merge(2)
+			must(t, err)
+			if mergedFirst {
+				s.holds("the report", s.run(1, "resume", "r"), "Pull request 2 was merged at")
+				s.stands("not_delivered", state.IntegrationPending, "verified, not integrated", "open")
+				return
+			}
+			s.run(0, "resume", "r")
+			s.deliveredAndClosed()
+			s.same("main, and the pull requests", []any{s.origin.Git("show", "main:src/r"), s.github.Writes(githubtest.OpenPull)}, []any{"more\nmore", 1})
+		})
+	}
 }

@@ -116,6 +116,9 @@ func (o *Opener) Open(ctx context.Context, commit domain.Commit, text Text) (Pul
 		pull, err := o.g.ReadPull(ctx, number)
 		if err != nil || pull.Head == commit {
 			return pull, err
+		} else if pull.State == PullMerged {
+			return pull, domain.Refuse(domain.Conflict, "Pull request %d was merged at %s, and lacks %s.", number, pull.Head.Short(), commit.Short()).
+				Then("Start a new run for the rest.")
 		} else if attempt > readAttempts+1 {
 			return pull, domain.Refuse(domain.Conflict, "Pull request %d is at %s, and not at %s.", number, pull.Head.Short(), commit.Short()).
 				Then("Look at who else has pushed to its branch.")
