@@ -29,6 +29,8 @@ func (r *Runner) chores() []chore {
 	all = append(all, chore{"schedules", "CHASSIS_SCHEDULE_INTERVAL", 15 * time.Second, func(ctx context.Context) error { return r.fireDue(ctx, time.Now()) }})
 	if tracker.Configured(r.performer.Environ) {
 		all = append(all, chore{"labels", "CHASSIS_GITHUB_INTERVAL", time.Minute, (&labelPoller{Runner: r}).poll})
+	} else {
+		all = append(all, chore{"labels without a token", "CHASSIS_GITHUB_INTERVAL", 15 * time.Minute, (&labelPoller{Runner: r}).lackToken})
 	}
 	return all
 }

@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -9,6 +11,7 @@ import (
 
 	"chassis/domain"
 	"chassis/domain/contract"
+	"chassis/domain/watchdog"
 	"chassis/runner/tracker/githubtest"
 	"chassis/runner/workspace/gittest"
 	"chassis/storage"
@@ -88,6 +91,54 @@ func TestALabelAuthorisesTheTextAsItStood(t *testing.T) {
 	poll()
 	w.equal("the runs after another labelling", w.authorised(nodes[0].Runner), want)
 	w.equal("whether requests were conditional", github.Unchanged() > 0, true)
+}
+
+func TestALabelThatStartsNoRunIsAFindingWhileItsCauseLasts(t *testing.T) {
+	w := newWorld(t, labelledProfile)
+	tokenless := &labelPoller{Runner: w.node(Options{})}
+	github := w.withGitHub("")
+	p := &labelPoller{Runner: w.node(Options{})}
+	w.must(p.db.AddRepository(w.ctx, "shop", w.repo.Dir))
+	// A scan neither resolves these findings nor adds to them.
+	open := func(want ...string) []watchdog.Finding {
+		t.Helper()
+		report, err := p.Scan(w.ctx, false)
+		w.must(err)
+		w.equal("the findings, and what the scan changed", []int{len(report.Findings), len(report.Added), len(report.Resolved)}, []int{len(want), 0, 0})
+		for _, text := range want {
+			if !slices.ContainsFunc(report.Findings, func(f watchdog.Finding) bool { return strings.Contains(f.Contract+" "+f.Says, text) }) {
+				t.Fatalf("no finding says %q: %+v", text, report.Findings)
+			}
+		}
+		return report.Findings
+	}
+	w.must(tokenless.lackToken(w.ctx))
+	open("no token for GitHub")
+
+	github.Fail(githubtest.ListIssues, githubtest.Before, http.StatusUnauthorized, "Bad credentials", nil)
+	w.equal("whether the poll fails", p.poll(w.ctx) != nil, true)
+	w.must(p.db.DismissFinding(w.ctx, open("Bad credentials")[0].ID, "lead"))
+
+	github.Label(github.AddIssue("guest", "Export", "Export."), "guest", "go")
+	github.Label(github.AddIssue("guest", "Import", "Import."), "lead", "go")
+	configured := "github: {repository: acme/shop, label: go, labellers: [lead], profile: %s}"
+	w.repo.Commit(gittest.Files{".chassis/config.yaml": fmt.Sprintf(configured, "contract")})
+	unlisted := `#1 Its label has started no run. It was set by "guest"`
+	w.must(p.poll(w.ctx))
+	first := open(unlisted, "no provider is named")
+	w.must(p.poll(w.ctx))
+	w.equal("the findings after another poll", open(unlisted, "no provider is named"), first)
+
+	w.repo.Commit(gittest.Files{".chassis/config.yaml": fmt.Sprintf(configured, "sample")})
+	w.must(p.poll(w.ctx))
+	w.must(p.db.DismissFinding(w.ctx, open(unlisted)[0].ID, "lead"))
+	w.must(p.poll(w.ctx))
+	open()
+	w.equal("the runs", len(w.authorised(p.Runner)), 1)
+
+	github.Fail(githubtest.ListIssues, githubtest.Before, http.StatusUnauthorized, "Bad credentials", nil)
+	w.equal("whether the poll fails again", p.poll(w.ctx) != nil, true)
+	open("Bad credentials")
 }
 
 func TestServersTakeTurnsAtPollingAndObeyALimit(t *testing.T) {

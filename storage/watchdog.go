@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -34,21 +35,40 @@ func (db *DB) SettledFindings(ctx context.Context, ids []string) ([]string, erro
 	return list(ctx, db, "read the findings", pgx.RowTo[string], `SELECT id FROM watchdog_findings WHERE id = ANY ($1) AND settled_at IS NOT NULL`, ids)
 }
 
-// RecordScan stores what a scan reports. It never opens a finding that is settled.
-func (db *DB) RecordScan(ctx context.Context, report watchdog.Report) error {
-	ids, contents := make([]string, len(report.Findings)), make([][]byte, len(report.Findings))
-	for i, f := range report.Findings {
-		content, err := json.Marshal(f)
-		if err != nil {
-			return err
+// keepFindings stores the ids in $1 with the contents in $2. It never opens a finding that is settled.
+const keepFindings = `
+	INSERT INTO watchdog_findings AS f (id, finding) SELECT DISTINCT ON (id) * FROM unnest($1::text[], $2::bytea[]) AS given (id, finding)
+	ON CONFLICT (id) DO UPDATE SET finding = excluded.finding WHERE f.settled_at IS NULL AND f.finding <> excluded.finding`
+
+func encodeFindings(findings []watchdog.Finding) (ids []string, contents [][]byte, err error) {
+	ids, contents = make([]string, len(findings)), make([][]byte, len(findings))
+	for i, f := range findings {
+		ids[i] = f.ID
+		if contents[i], err = json.Marshal(f); err != nil {
+			return nil, nil, err
 		}
-		ids[i], contents[i] = f.ID, content
+	}
+	return ids, contents, nil
+}
+
+// RecordPoll replaces the findings of label polling. One that is gone is forgotten, so that its return is reported.
+func (db *DB) RecordPoll(ctx context.Context, findings []watchdog.Finding) error {
+	ids, contents, err := encodeFindings(findings)
+	if err != nil {
+		return err
+	}
+	return db.exec(ctx, "record the poll", `WITH kept AS (`+keepFindings+`)
+		DELETE FROM watchdog_findings WHERE starts_with(id, $3) AND id <> ALL ($1)`, ids, contents, watchdog.LabelPrefix)
+}
+
+// RecordScan stores what a scan reports, but for the findings that are label polling's.
+func (db *DB) RecordScan(ctx context.Context, report watchdog.Report) error {
+	ids, contents, err := encodeFindings(slices.DeleteFunc(slices.Clone(report.Findings), func(f watchdog.Finding) bool { return f.Kind == watchdog.NotStarted }))
+	if err != nil {
+		return err
 	}
 	return db.exec(ctx, "record the scan", `
-		WITH kept AS (
-			INSERT INTO watchdog_findings AS f (id, finding) SELECT * FROM unnest($1::text[], $2::bytea[])
-			ON CONFLICT (id) DO UPDATE SET finding = excluded.finding WHERE f.settled_at IS NULL AND f.finding <> excluded.finding
-		), resolved AS (
+		WITH kept AS (`+keepFindings+`), resolved AS (
 			UPDATE watchdog_findings SET settled_at = now() WHERE id = ANY ($3) AND settled_at IS NULL
 		)
 		INSERT INTO watchdog_scans (scanned_at) VALUES ($4) ON CONFLICT (only_row) DO UPDATE SET scanned_at = $4`,

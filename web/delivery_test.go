@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"testing"
+	"time"
 
 	"chassis/domain"
 	"chassis/domain/profile"
@@ -103,6 +104,9 @@ var _ = addPages(
 		s.closed("objected")
 		_, err := s.runner.Scan(s.t.Context(), false)
 		ok(s.t, err)
+		ok(s.t, s.db.RecordPoll(s.t.Context(), []watchdog.Finding{
+			watchdog.Unstarted("shop", "github:acme/shop#12", "", `It was set by "guest", who is not among the labellers.`, time.Now()),
+		}))
 		return "/watchdog"
 	}},
 )

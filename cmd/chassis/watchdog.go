@@ -42,10 +42,12 @@ func (a *app) printScan(report watchdog.Report, base string) {
 		if slices.Contains(report.Added, f.ID) {
 			mark = "  (new)"
 		}
-		a.say("%s  %s  %s in %s%s", f.ID, f.Class, f.Contract, f.Repository, mark)
+		a.say("%s  %s  %s in %s%s", f.ID, f.Class, f.About(), f.Repository, mark)
 		a.say("  %s", f.Says)
 		a.say("  %s", f.Remedy)
-		a.say("  %s%s", base, views.RunPath(f.Run))
+		if f.Run != "" {
+			a.say("  %s%s", base, views.RunPath(f.Run))
+		}
 		a.say("")
 	}
 	for _, run := range report.Unreadable {

@@ -17,6 +17,8 @@ const (
 	ChangesRequested  Kind = "changes_requested"
 	CapabilityMissing Kind = "capability_missing"
 	NotIntegrated     Kind = "not_integrated"
+	// NotStarted is found by label polling and not by a scan, and has no run.
+	NotStarted Kind = "not_started"
 )
 
 // Class says what needs the work.
@@ -62,6 +64,33 @@ func (f Finding) of(run Run) Finding {
 	return f
 }
 
+// LabelPrefix starts the id of every NotStarted finding, and of no other.
+const LabelPrefix = "label-"
+
+const maxWhy = 1000
+
+// Unstarted is the finding for a labelled issue that has no run or, without an issue, for a repository whose labels cannot be read.
+// The labelling tells one setting of the label from the next.
+func Unstarted(repository, issue string, labelling domain.Digest, why string, now time.Time) Finding {
+	says := "Its label has started no run. "
+	if issue == "" {
+		says = "The labels cannot be polled, so none starts a run. "
+	}
+	return Finding{
+		ID:   LabelPrefix + domain.DigestOf(fmt.Appendf(nil, "%q %q %s", repository, issue, labelling)).Short(),
+		Kind: NotStarted, Class: Upkeep, Repository: repository, Contract: issue, FoundAt: now,
+		Says: says + domain.Clip(domain.OneLine(why), maxWhy), Remedy: "Every poll tries again, and this goes away with its cause.",
+	}
+}
+
+// About names what a finding concerns within its repository.
+func (f Finding) About() string {
+	if f.Kind == NotStarted && f.Contract == "" {
+		return "Labelled issues"
+	}
+	return f.Contract
+}
+
 // Report is what a scan leaves. Its JSON is a promise.
 type Report struct {
 	// ScannedAt is null before the first scan.
@@ -91,7 +120,7 @@ func Reconcile(found, open []Finding, settled, unreadable []string, now time.Tim
 		if fresh, ok := stands[f.ID]; ok {
 			fresh.FoundAt = f.FoundAt
 			report.Findings = append(report.Findings, fresh)
-		} else if len(unreadable) > 0 {
+		} else if len(unreadable) > 0 || f.Kind == NotStarted {
 			report.Findings = append(report.Findings, f)
 		} else {
 			report.Resolved = append(report.Resolved, f.ID)
