@@ -50,7 +50,7 @@ func nextFiring(s schedule.Schedule) string {
 func firingSign(f schedule.Firing) sign {
 	switch f.Outcome {
 	case schedule.Started:
-		return sign{plain, iconPending, "Started"}
+		return sign{plain, iconArrow, "Started"}
 	case schedule.Skipped:
 		return sign{warn, iconSkipped, "Skipped"}
 	case schedule.Missed:
@@ -186,7 +186,7 @@ func scheduleCard(v Viewer, s schedule.Schedule) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if s.PausedBy != "" {
-			templ_7745c5c3_Err = signLabel(sign{warn, iconClock, "Paused by " + line(s.PausedBy)}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = signLabel(sign{warn, iconPaused, "Paused by " + line(s.PausedBy)}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
