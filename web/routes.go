@@ -62,8 +62,6 @@ func (s *Server) mount() {
 	s.mountDevices(get, post)
 	s.mountWatchdog(get, post)
 	s.mountGoingOn(get, post)
-	s.mountRepositories(get, post)
-	s.mountSchedules(get, post)
 	s.mountInsights(get)
 
 	live("/", s.overviewScreen)

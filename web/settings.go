@@ -9,9 +9,11 @@ import (
 	"chassis/views"
 )
 
-// mountSettings lists the routes of the sections Channels, People, Tokens and Kill switches.
+// mountSettings lists the routes of the sections Repositories, Schedules, Channels, People, Tokens and Kill switches.
 func (s *Server) mountSettings(get, post func(string, domain.Role, echo.HandlerFunc)) {
 	get("/settings", domain.Viewer, showSettings)
+	s.mountRepositories(get, post)
+	s.mountSchedules(get, post)
 
 	get(views.ChannelsPath, domain.Admin, s.showChannels)
 	post(views.ChannelsPath, domain.Admin, s.addChannel)
