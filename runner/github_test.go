@@ -39,7 +39,7 @@ stages:
   - `+fmt.Sprintf(closing, "own", "pull", "first")+`
   - {id: pull, use: pull_read, with: {number: 1}, next: {open: read, merged: read, closed: read, error: kept_out}}
 `)
-	github := w.withGitHub("")
+	github := w.withGitHub()
 	w.repo.Publish()
 	github.Limit(githubtest.CreateIssue, http.StatusForbidden, 1)
 	r := w.node(Options{})

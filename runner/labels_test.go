@@ -25,8 +25,8 @@ stages:
 `
 
 // withGitHub gives the world's nodes a scripted GitHub.
-func (w *world) withGitHub(bare string) *githubtest.Server {
-	server := githubtest.Start(bare)
+func (w *world) withGitHub() *githubtest.Server {
+	server := githubtest.Start("")
 	w.Cleanup(server.Close)
 	w.environ = append(w.environ, server.Environ()...)
 	w.repo.Commit(gittest.Files{".chassis/config.yaml": "github: {repository: acme/shop, label: Go, labellers: [Lead, deputy], profile: sample}"})
@@ -49,7 +49,7 @@ func (w *world) authorised(r *Runner) map[string][]string {
 
 func TestALabelAuthorisesTheTextAsItStood(t *testing.T) {
 	w := newWorld(t, labelledProfile)
-	github := w.withGitHub("")
+	github := w.withGitHub()
 	github.PageSize(2)
 	labelled := func(by string, edits ...string) int {
 		number := github.AddIssue("guest", "Export", "Draft.")
@@ -96,7 +96,7 @@ func TestALabelAuthorisesTheTextAsItStood(t *testing.T) {
 func TestALabelThatStartsNoRunIsAFindingWhileItsCauseLasts(t *testing.T) {
 	w := newWorld(t, labelledProfile)
 	tokenless := &labelPoller{Runner: w.node(Options{})}
-	github := w.withGitHub("")
+	github := w.withGitHub()
 	p := &labelPoller{Runner: w.node(Options{})}
 	w.must(p.db.AddRepository(w.ctx, "shop", w.repo.Dir))
 	// A scan neither resolves these findings nor adds to them.
@@ -143,7 +143,7 @@ func TestALabelThatStartsNoRunIsAFindingWhileItsCauseLasts(t *testing.T) {
 
 func TestServersTakeTurnsAtPollingAndObeyALimit(t *testing.T) {
 	w := newWorld(t, labelledProfile)
-	github := w.withGitHub("")
+	github := w.withGitHub()
 	first, second := w.node(Options{}), w.node(Options{})
 	w.must(first.db.AddRepository(w.ctx, "shop", w.repo.Dir))
 	turn := func(r *Runner, interval time.Duration) error {

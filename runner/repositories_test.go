@@ -150,7 +150,7 @@ func TestARemoteIsTriedBeforeItIsRegistered(t *testing.T) {
 
 func TestALabelStartsARunOnARemote(t *testing.T) {
 	w := newWorld(t, labelledProfile)
-	github := w.withGitHub("")
+	github := w.withGitHub()
 	_, err := w.node(Options{}).AddRemote(w.ctx, "shop", "file://"+w.repo.Publish().Dir)
 	w.must(err)
 	github.Label(github.AddIssue("guest", "Export", "Export."), "lead", "go")

@@ -81,6 +81,17 @@ func (s *Server) mount() {
 	s.echo.POST("/start", s.start, s.guard(domain.Member, largeBody))
 	post("/e/:id", domain.Approver, s.answer)
 
+	s.mountAPI(get, post)
+	get("/metrics", domain.Viewer, s.metrics())
+	s.mountOperator()
+
+	for name, act := range s.steering() {
+		post("/runs/:id/"+name, domain.Member, s.steerFromPage(act))
+		post(apiPrefix+"/runs/:id/"+name, domain.Member, s.steerFromAPI(act))
+	}
+}
+
+func (s *Server) mountAPI(get, post mounter) {
 	get(apiPrefix+"/runs", domain.Viewer, s.listRuns)
 	s.echo.POST(apiPrefix+"/runs", s.startRun, s.guard(domain.Member, largeBody))
 	get(apiPrefix+"/runs/:id", domain.Viewer, s.readRun)
@@ -92,14 +103,6 @@ func (s *Server) mount() {
 	get(apiPrefix+"/push/key", domain.Viewer, s.readPushKey)
 	post(apiPrefix+"/push/subscriptions", domain.Viewer, s.subscribe)
 	post(apiPrefix+"/push/subscriptions/remove", domain.Viewer, s.unsubscribe)
-	get("/metrics", domain.Viewer, s.metrics())
-
-	s.mountOperator()
-
-	for name, act := range s.steering() {
-		post("/runs/:id/"+name, domain.Member, s.steerFromPage(act))
-		post(apiPrefix+"/runs/:id/"+name, domain.Member, s.steerFromAPI(act))
-	}
 }
 
 // forProgram reports whether the route's errors are JSON, and not pages.
