@@ -27,6 +27,9 @@ type Registered struct {
 // StartRegistered starts a run for the API or a page, and leaves it to a server.
 func (r *Runner) StartRegistered(ctx context.Context, req Registered) (Run, error) {
 	p, err := r.planRegistered(ctx, req)
+	if err == nil {
+		err = p.checkRemoteCommands()
+	}
 	if err != nil {
 		return Run{}, err
 	}

@@ -53,6 +53,9 @@ func (r *Runner) AddSchedule(ctx context.Context, req NewSchedule) (none schedul
 	if err := r.preflight(p); err != nil {
 		return none, err
 	}
+	if err := p.checkRemoteCommands(); err != nil {
+		return none, err
+	}
 	given := map[string]any{}
 	for name := range req.Run.Inputs {
 		given[name] = p.def.Inputs[name]

@@ -48,6 +48,14 @@ func (v *Value) Literal() (any, bool) {
 	return tree, err == nil
 }
 
+// UsesOf returns what one member of a map reads. Of a value that is not written as a map, it returns all.
+func (v *Value) UsesOf(member string) Uses {
+	if members, ok := v.tree.(map[string]any); ok {
+		return NewValue(members[member]).uses
+	}
+	return v.uses
+}
+
 func fill(tree any, eval func(*Expr) (any, error)) (filled any, err error) {
 	switch tree := tree.(type) {
 	case *Expr:
