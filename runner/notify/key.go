@@ -51,6 +51,12 @@ func (n *Notifier) key() (key, error) {
 	return key(text), nil
 }
 
+// StoredKey returns the text of the data folder's key file, to be redacted. It is empty while there is none.
+func StoredKey(home string) string {
+	content, _ := os.ReadFile(filepath.Join(home, keyFile)) // What Chassis cannot read, its workers cannot print.
+	return string(content)
+}
+
 // createKey links a finished file into place, so that of several processes all get the same key, whole.
 func createKey(path string) ([]byte, error) {
 	draft, err := os.CreateTemp(filepath.Dir(path), keyFile+".*")

@@ -44,6 +44,7 @@ type Notifier struct {
 	closing chan struct{}
 	woken   chan struct{}
 	start   sync.Once
+	warn    sync.Once
 	running sync.WaitGroup
 	// Close sends what is due, for a few seconds at most. The rest stays queued for the next process.
 	Close func()
@@ -148,6 +149,11 @@ func (n *Notifier) launch() (next upcoming) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, b := range backlogs {
+		if b.KeyID != id && b.Wait <= 0 {
+			n.warn.Do(func() {
+				n.options.Log.Warn("messages wait for a channel that was added under another secret key", "channel", b.Channel, "set", KeyVariable)
+			})
+		}
 		if b.KeyID != id || n.sending[b.Channel] {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -249,4 +250,27 @@ func TestABadChannelIsRefusedWithoutQuotingItsURL(t *testing.T) {
 		}
 	}
 	equal(t, "the channels", r.sql(`SELECT count(*)::text FROM channels`), "1")
+}
+
+func TestMessagesOutwaitNtfysSpentAllowance(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	server := r.add(notice.Ntfy)
+	r.commit(state.Summary{ID: "run"}, news("First"), news("Second"))
+	server.Spend()
+	r.Wake()
+	server.Await("Second")
+	equal(t, "whether they kept their order", server.Messages()[0].Says("First"), true)
+}
+
+func TestAProcessWithAnotherKeySaysOnceThatItCannotSend(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.add(notice.Ntfy)
+	r.commit(state.Summary{ID: "run"}, news("News"))
+	var said strings.Builder
+	other := New(r.db, Options{Home: t.TempDir(), Log: slog.New(slog.NewTextHandler(&said, nil))})
+	other.launch()
+	other.launch()
+	equal(t, "the warnings", strings.Count(said.String(), "another secret key"), 1)
 }

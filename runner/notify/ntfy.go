@@ -6,7 +6,11 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"time"
 )
+
+// ntfyRefill is how long a spent allowance takes to gain one request. The 429 does not say so.
+const ntfyRefill = 5 * time.Second
 
 var ntfyTopic = regexp.MustCompile(`/[-_A-Za-z0-9]{1,64}$`)
 
@@ -37,5 +41,10 @@ var ntfy = service{
 			"click": l.link, "actions": []object{{"action": "view", "label": l.label(), "url": l.link}},
 		}), header)
 	},
-	refine: func(r *reply, a answer, _ letter) { r.quote(a.complaint()) },
+	refine: func(r *reply, a answer, _ letter) {
+		r.quote(a.complaint())
+		if r.verdict == slowDown {
+			r.pause = max(r.pause, ntfyRefill)
+		}
+	},
 }

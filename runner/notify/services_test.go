@@ -89,7 +89,7 @@ func TestEachServicesRepliesAreReadByItsRules(t *testing.T) {
 		{notice.Telegram, said{Status: 403, Body: `{"description":"Forbidden: bot was blocked by the user"}`}, dead, second, "blocked"},
 		{notice.Telegram, said{Status: 400, Body: `{"description":"Bad Request: chat not found"}`}, rejected, second, "chat not found"},
 		{notice.Ntfy, said{Status: 403, Body: `{"code":40301,"error":"forbidden"}`}, dead, 0, "forbidden"},
-		{notice.Ntfy, said{Status: 429, Body: `{"error":"limit reached\u0000"}`}, slowDown, 0, `limit reached\x00`},
+		{notice.Ntfy, said{Status: 429, Body: `{"error":"limit reached\u0000"}`}, slowDown, 5 * second, `limit reached\x00`},
 		{notice.Webhook, said{Status: 410}, dead, 0, "410"},
 		{notice.Webhook, said{Status: 404, Body: `{"error":"private"}`}, passing, 0, "404."},
 		{notice.Webhook, said{Status: 307, Header: []string{"Location", "/elsewhere"}}, passing, 0, "307"},
@@ -114,9 +114,9 @@ func TestEachServicesRepliesAreReadByItsRules(t *testing.T) {
 
 func TestRetriesEnd(t *testing.T) {
 	t.Parallel()
-	for _, v := range []verdict{passing, slowDown} {
+	for _, r := range []reply{{verdict: passing}, {verdict: slowDown}, {verdict: slowDown, pause: time.Second}} {
 		turn := storage.Turn{Message: news("News").Message}
-		for result := resultOf(turn, reply{verdict: v}); result.Status == notice.Pending; result = resultOf(turn, reply{verdict: v}) {
+		for result := resultOf(turn, r); result.Status == notice.Pending; result = resultOf(turn, r) {
 			equal(t, "the wait", result.Retry+result.Pause, backoff[turn.Attempts])
 			turn.Attempts++
 		}

@@ -96,10 +96,8 @@ func resultOf(turn storage.Turn, r reply) storage.TurnResult {
 	case dead:
 		result.Stopped, result.Gone = r.detail, turn.Kind == notice.Push
 	case slowDown:
-		// The whole channel waits, so its messages keep their order.
-		if r.pause == 0 {
-			result.Pause = wait
-		}
+		// The whole channel waits, so its messages keep their order. Short pauses alone would spend every attempt in seconds.
+		result.Pause = max(r.pause, wait)
 		if mayRetry {
 			result.Status = notice.Pending
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"chassis/domain/transcript"
+	"chassis/runner/notify"
 	"chassis/runner/process"
 	"chassis/runner/provider"
 )
@@ -36,7 +37,12 @@ type recorder struct {
 }
 
 func (j *job) redactor() *process.Redactor {
-	return newRedactor(append(process.Secrets(j.Environ), j.secrets...))
+	return newRedactor(append(j.ownSecrets(), j.secrets...))
+}
+
+// ownSecrets are those of Chassis's environment, and its secret key, which unconfined work can read.
+func (p *Performer) ownSecrets() []string {
+	return append(process.Secrets(p.Environ), notify.StoredKey(p.Home))
 }
 
 // newRedactor also knows each line of a secret, since transcripts and diffs put their own marks between lines.
@@ -154,7 +160,7 @@ func (j *job) endLive(ctx context.Context, whole []byte) {
 	}
 }
 
-// Redact takes the secrets of Chassis's environment out of text.
+// Redact takes Chassis's own secrets out of text.
 func (p *Performer) Redact(text []byte) []byte {
-	return newRedactor(process.Secrets(p.Environ)).Redact(text)
+	return newRedactor(p.ownSecrets()).Redact(text)
 }

@@ -66,9 +66,9 @@ func TestGoReadsTheUsersDownloadsAndWritesItsOwnCache(t *testing.T) {
 
 func TestCredentialsFollowVariablesButSpareTheHome(t *testing.T) {
 	home := t.TempDir()
-	paths := sandbox.Credentials(home, []string{"KUBECONFIG=/made/up/a:/made/up/b", "DOCKER_HOST=unix:///made/up/engine", "XDG_RUNTIME_DIR=/tmp", "GNUPGHOME=" + home, "NETRC=/"})
+	paths := sandbox.Credentials(home, []string{"KUBECONFIG=/made/up/a:/made/up/b", "DOCKER_HOST=unix:///made/up/engine", "XDG_RUNTIME_DIR=/tmp", "GNUPGHOME=" + home, "NETRC=/", "CHASSIS_TLS_KEY=/made/up/key.pem"})
 	for path, want := range map[string]bool{
-		home + "/.git-credentials": true, "/made/up/b": true, "/made/up/engine": true, "/tmp": false, home: false, "/": false,
+		home + "/.git-credentials": true, "/made/up/b": true, "/made/up/engine": true, "/made/up/key.pem": true, "/tmp": false, home: false, "/": false,
 	} {
 		if slices.Contains(paths, path) != want {
 			t.Errorf("%s should be hidden: %v", path, want)

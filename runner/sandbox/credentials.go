@@ -37,7 +37,7 @@ var (
 	locators = strings.Fields(`
 		SSH_AUTH_SOCK GNUPGHOME NETRC GH_CONFIG_DIR GLAB_CONFIG_DIR XAUTHORITY XDG_RUNTIME_DIR
 		AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG GOOGLE_APPLICATION_CREDENTIALS
-		KUBECONFIG DOCKER_CONFIG DOCKER_HOST CONTAINER_HOST REGISTRY_AUTH_FILE PGPASSFILE PGSERVICEFILE`)
+		KUBECONFIG DOCKER_CONFIG DOCKER_HOST CONTAINER_HOST REGISTRY_AUTH_FILE PGPASSFILE PGSERVICEFILE CHASSIS_TLS_KEY`)
 	// settings are files that builds need, and that only some users keep a token in.
 	settings    = strings.Fields(`.npmrc .yarnrc .yarnrc.yml .m2/settings.xml .gradle/gradle.properties .pip/pip.conf .config/pip/pip.conf`)
 	holdsSecret = regexp.MustCompile(`(?i)(token|password|secret|_auth|authident|extraheader)"?\s*[=:>"]|https?://[^/\s]+@`)

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"chassis/domain/notice"
 )
 
@@ -66,7 +68,15 @@ type Server struct {
 	messages []Message
 	// notBefore is the end of the pause that the server last asked for.
 	notBefore time.Time
+	// allowance is nil for a service that has none.
+	allowance *rate.Limiter
 }
+
+// ntfy allows a burst of requests by default, and then one for each refill.
+const (
+	ntfyBurst  = 60
+	ntfyRefill = 5 * time.Second
+)
 
 // protocol is how one service takes a message.
 type protocol struct {
@@ -101,6 +111,7 @@ func Start(t testing.TB, kind notice.Service) *Server {
 	t.Cleanup(func() { close(s.over); s.server.Close() })
 	if s.URL = s.server.URL + protocols[kind].path; kind == notice.Ntfy {
 		s.URL = strings.Replace(s.URL, "://", "://:"+Token+"@", 1)
+		s.allowance = rate.NewLimiter(rate.Every(ntfyRefill), ntfyBurst)
 	}
 	return s
 }
@@ -114,6 +125,9 @@ func (s *Server) Trust(secret string) {
 	defer s.mu.Unlock()
 	s.secret = secret
 }
+
+// Spend uses up what is left of ntfy's allowance, as another publisher at the same address would.
+func (s *Server) Spend() { s.allowance.ReserveN(time.Now(), int(s.allowance.Tokens())) }
 
 // Script has the next valid requests get these replies, and not be taken.
 func (s *Server) Script(replies ...Reply) {
@@ -150,6 +164,10 @@ func (s *Server) judge(r *http.Request, body []byte) Reply {
 	if time.Now().Before(s.notBefore) {
 		s.t.Errorf("%s got a request while it wanted a pause", s.kind)
 		return Reply{Status: http.StatusTooManyRequests, Header: []string{"Retry-After", "1"}}
+	}
+	if s.allowance != nil && !s.allowance.Allow() {
+		s.notBefore = time.Now().Add(ntfyRefill)
+		return Reply{Status: http.StatusTooManyRequests, Body: `{"code":42901,"http":429,"error":"limit reached: too many requests"}`}
 	}
 	m, err := p.read(s, r, body)
 	if wanted, _, _ := strings.Cut(p.path, "?"); r.Method != http.MethodPost || r.URL.Path != wanted && s.kind != notice.Ntfy {
