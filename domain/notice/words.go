@@ -77,13 +77,28 @@ func verdict(sum state.Summary) string {
 
 func closed(about Message, sum state.Summary) Message {
 	about.Terminal, about.Success = *sum.Terminal, sum.Success
-	gates := fmt.Sprintf("%d of %s verified", sum.Gates.Verified, domain.Plural(sum.Gates.Total, "gate"))
-	if sum.Gates.Unverified > 0 {
-		gates += fmt.Sprintf(", %d unverified", sum.Gates.Unverified)
+	title, installation := verdict(sum)+": "+sum.ID, ""
+	if d := sum.Delivery; d != nil && d.State != nil {
+		// A locked phone may show only the title, where a bare "Done" would pass for delivered.
+		title += " (" + d.Headline + ")"
+		if d.Installation == state.InstallationUnconfirmed {
+			installation = d.InstallationSays
+		}
 	}
 	// The reasons come last, because a long body loses its end.
-	lines := []string{sum.Standing(), gates + ". Cost: " + sum.Cost.String() + ".", origin(sum)}
-	return about.saying(Closed, verdict(sum)+": "+sum.ID, append(lines, sum.Reasons[:min(len(sum.Reasons), reasonsShown)]...)...)
+	lines := []string{sum.Standing(), installation, gates(sum.Gates) + ". Cost: " + sum.Cost.String() + ".", origin(sum)}
+	return about.saying(Closed, title, append(lines, sum.Reasons[:min(len(sum.Reasons), reasonsShown)]...)...)
+}
+
+func gates(c state.GateCounts) string {
+	text := fmt.Sprintf("%d of %s verified", c.Verified, domain.Plural(c.Total, "gate"))
+	if c.Unverified > 0 {
+		text += fmt.Sprintf(", %d unverified", c.Unverified)
+	}
+	if c.NotApplicable > 0 {
+		text += fmt.Sprintf(", %d not applicable", c.NotApplicable)
+	}
+	return text
 }
 
 func signIn(about Message, sum state.Summary, before *state.State, ev *runlog.Event) []Notice {
