@@ -64,3 +64,11 @@ func (db *DB) RevokeSubscription(ctx context.Context, user, id string) error {
 	return db.change(ctx, "end the subscription", missing,
 		`DELETE FROM channels WHERE name = $2 AND lower(user_name) = lower($1 COLLATE "C")`, user, id)
 }
+
+// PassOnSubscriptions is for a browser that has signed in anew, and takes the IDs of its two sessions. The user's pushes
+// then end with the new session, and another user's end now.
+func (db *DB) PassOnSubscriptions(ctx context.Context, user, from, to string) error {
+	return db.exec(ctx, "pass the device's pushes on", `
+		WITH others AS (DELETE FROM channels WHERE session_id = $2 AND lower(user_name) <> lower($1 COLLATE "C"))
+		UPDATE channels SET session_id = $3 WHERE session_id = $2 AND lower(user_name) = lower($1 COLLATE "C")`, user, from, to)
+}

@@ -107,6 +107,9 @@ func (s *Server) beginSession(c echo.Context, user domain.User, next string) err
 	if err != nil {
 		return err
 	}
+	if err := s.db.PassOnSubscriptions(c.Request().Context(), user.Name, storage.SessionID(callerOf(c).session), storage.SessionID(session)); err != nil {
+		return err
+	}
 	if err := s.setCookie(c, session); err != nil {
 		return err
 	}

@@ -144,6 +144,36 @@ func TestADeviceSubscribesForItsOwnUserOnly(t *testing.T) {
 	equal(t, "the subscriptions", subscriptions(), 0)
 }
 
+func TestADevicesPushesFollowItsBrowserFromSessionToSession(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	phone, device := s.person("lead", domain.Viewer), servicetest.Start(t, notice.Push)
+	subscribe := func() {
+		phone.with("X-CSRF-Token", phone.csrf).post("/api/v1/push/subscriptions", device.Subscription()).is(http.StatusCreated)
+	}
+	signIn := func(name string) {
+		phone.submit(s.link(name, domain.Viewer, "/")).leadsTo("/")
+		phone.get("/settings/devices").is(http.StatusOK)
+	}
+	left := func(when string, want int) {
+		all, err := s.db.Subscriptions(t.Context(), "lead")
+		ok(t, err)
+		equal(t, "the subscriptions "+when, len(all), want)
+	}
+	subscribe()
+	signIn("dana")
+	left("once another user has the browser", 0)
+
+	signIn("lead")
+	subscribe()
+	ok(t, s.db.SetPassword(t.Context(), "lead", password))
+	phone.signIn("lead", password).leadsTo("/")
+	left("after signing in again", 1)
+	phone.get("/settings/devices").is(http.StatusOK)
+	phone.submit("/signout").leadsTo("/signin")
+	left("after signing out", 0)
+}
+
 func TestPeopleAndTokens(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
