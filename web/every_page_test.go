@@ -48,13 +48,13 @@ var (
 	otherRoutes []string
 )
 
-func addPages(cases ...pageCase) bool {
+func addPages(cases ...pageCase) bool { //nolint:unparam // The result lets a file call it outside any function.
 	pageCases = append(pageCases, cases...)
 	return true
 }
 
 // notPages excuses GET routes that only redirect, or give something other than HTML.
-func notPages(routes ...string) bool {
+func notPages(routes ...string) bool { //nolint:unparam // The result lets a file call it outside any function.
 	otherRoutes = append(otherRoutes, routes...)
 	return true
 }

@@ -20,6 +20,12 @@ import (
 	"chassis/views"
 )
 
+func init() {
+	for _, path := range []string{"/insights", "/api/v1/insights", "/settings/nodes", "/api/v1/nodes"} {
+		leastRole["GET "+path] = domain.Viewer
+	}
+}
+
 var _ = addPages(
 	pageCase{name: "insights-empty", route: views.InsightsPath, when: beforeRuns},
 	pageCase{name: "insights", route: views.InsightsPath},
@@ -133,7 +139,8 @@ func BenchmarkPagesAtScale(b *testing.B) {
 		ok(b, err)
 	}
 	lead := s.person("lead", domain.Admin)
-	for program := s.program("counter", domain.Viewer); program.insights("").Behind; {
+	for program, behind := s.program("counter", domain.Viewer), true; behind; {
+		behind = program.insights("").Behind
 	}
 	for _, page := range []string{
 		"/", "/?show=closed", "/?q=nothing", "/insights", "/runs/story", "/runs/gates", "/e/" + asked.ID, "/runs/long", "/runs/long?by=human",
