@@ -102,3 +102,4 @@ CREATE TABLE spend (
 );
 
 CREATE INDEX spend_by_repository ON spend (repository, at);
+CREATE INDEX spend_by_work ON spend (run, work);

@@ -49,8 +49,8 @@ func (s *Spend) row(member int64, run string) spendRow {
 func (db *DB) KeepSpend(ctx context.Context, run string, s Spend, began time.Time) error {
 	return db.exec(ctx, "record the spending", `
 		INSERT INTO spend SELECT (jsonb_populate_record(NULL::spend, $1)).*
-		WHERE NOT EXISTS (SELECT FROM spend WHERE repository = $2 AND at >= $3 AND run = $4 AND work = $5)`,
-		s.row(0, run), s.Repository, began, run, s.Work)
+		WHERE NOT EXISTS (SELECT FROM spend WHERE run = $2 AND work = $3 AND at >= $4)`,
+		s.row(0, run), run, s.Work, began)
 }
 
 // Hold keeps every node's dispatches away from a provider for a while.
