@@ -48,6 +48,8 @@ type Plan struct {
 	def    *reducer.Definition
 	// frozen holds the profile's files, the configuration's text and the inputs.
 	frozen [3]domain.Blob
+	// firstBaseline is set when the run builds on the work of the one that it follows.
+	firstBaseline domain.Commit
 	// schedule names the one whose run this is.
 	schedule string
 	// rerun is the start of a run from a closed one's gate, but for its id. log is that run's.
@@ -112,6 +114,7 @@ func (p *Plan) start() runlog.Start {
 	return runlog.Start{
 		Rules: reducer.Rules, Source: p.frozen[0].Digest, Config: p.frozen[1].Digest, Inputs: p.frozen[2].Digest,
 		Repository: p.source.Name(), Baseline: p.source.Commit, Provider: p.Provider, Worker: p.Worker, Scripted: p.Scripted, Follows: p.Follows,
+		FirstBaseline: p.firstBaseline,
 	}
 }
 

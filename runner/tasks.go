@@ -17,6 +17,7 @@ import (
 	"chassis/domain/queue"
 	"chassis/domain/reducer"
 	"chassis/domain/runlog"
+	"chassis/domain/state"
 	"chassis/domain/tasklist"
 	"chassis/runner/catalog"
 	"chassis/runner/perform"
@@ -125,7 +126,9 @@ func (r *Runner) PrepareRest(ctx context.Context, id string, req Request) (*Plan
 		return nil, err
 	}
 	s := run.State
-	if _, other := req.Inputs[queue.StageOf(run.Profile).ForEach.Input]; s.Ending.Success && !other {
+	_, otherTasks := req.Inputs[queue.StageOf(run.Profile).ForEach.Input]
+	afresh := otherTasks && req.Ref != ""
+	if s.Ending.Success && !otherTasks {
 		return nil, domain.Refuse(domain.Conflict, "The run %s has left nothing to do.", id).Then("To build on its branch, give new tasks with --input tasks=@FILE.")
 	}
 	if s.Commit() != s.Baseline {
@@ -155,7 +158,37 @@ func (r *Runner) PrepareRest(ctx context.Context, id string, req Request) (*Plan
 			return nil, err
 		}
 	}
-	return plan(req, source, loaded, files)
+	p, err := plan(req, source, loaded, files)
+	if err != nil {
+		return nil, err
+	}
+	return p, r.buildOn(ctx, p, s, afresh)
+}
+
+// buildOn refuses to pass over done tasks whose work the new run would not have,
+// unless a person has named both where to start and what to do.
+func (r *Runner) buildOn(ctx context.Context, p *Plan, closed *state.State, afresh bool) error {
+	first := cmp.Or(closed.FirstBaseline, closed.Baseline)
+	if closed.Commit() == first {
+		return nil
+	}
+	repo, err := r.performer.Mirror(ctx, closed.Repository, closed.Run)
+	if err != nil {
+		return err
+	}
+	held := p.source.Commit == closed.Commit()
+	if !held {
+		if held, err = repo.WasMerged(ctx, first, closed.Commit(), p.source.Commit); err != nil {
+			return err
+		}
+	}
+	if held {
+		p.firstBaseline = first
+	} else if !afresh {
+		return domain.Refuse(domain.Conflict, "%s does not hold the work of the tasks that are done, which is commit %s.", document.Quote(p.Ref), closed.Commit().Short()).
+			Then("Give a --ref that does. Or give both --ref and --input tasks=@FILE, with every task that is to be done there.")
+	}
+	return nil
 }
 
 // inputsLeft returns a closed run's inputs as they last stood, without the tasks that are done.

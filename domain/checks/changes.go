@@ -59,14 +59,13 @@ func (Repository) Reads(file string) bool { return holdsTests(file) || configure
 func holdsTests(file string) bool { return isTestFile(file) || path.Ext(file) == ".rs" }
 
 // TestChanges flags the edits that make passing tests mean less.
-func (r Repository) TestChanges(edits []Edit) ChangesResult {
-	var flags []Flag
-	var problems []string
+func (r Repository) TestChanges(edits []Edit) ChangesResult { return flaggedTests(r.flags(edits)) }
+
+func (r Repository) flags(edits []Edit) (flags []Flag) {
 	moved := arrivals(edits)
 	for _, e := range edits {
 		flag := func(kind, format string, args ...any) {
-			f := Flag{Path: e.Path, Kind: kind, Detail: oneLine(fmt.Sprintf(format, args...))}
-			flags, problems = append(flags, f), append(problems, f.Path+": "+f.Detail)
+			flags = append(flags, Flag{Path: e.Path, Kind: kind, Detail: oneLine(fmt.Sprintf(format, args...))})
 		}
 		switch {
 		case r.rewritesMigration(e):
@@ -87,7 +86,7 @@ func (r Repository) TestChanges(edits []Edit) ChangesResult {
 			e.judge(moved, flag)
 		}
 	}
-	return flagged(flags, problems)
+	return flags
 }
 
 func flagged(flags []Flag, problems []string) ChangesResult {

@@ -142,7 +142,7 @@ func newRecords(base types.Provider, inputs map[string]Type, stages map[string]b
 			"exposed_roles": stringList,
 		},
 		runType: {
-			"id": text, "profile": text, "commit": text, "baseline": text, "deliver": text, "base": text,
+			"id": text, "profile": text, "commit": text, "baseline": text, "first_baseline": text, "deliver": text, "base": text,
 			"gates": types.NewMapType(text, text), "changed": stringList, "write": stringList, "attempt": types.IntType, "dispatches": types.IntType,
 		},
 	}

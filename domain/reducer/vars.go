@@ -1,6 +1,8 @@
 package reducer
 
 import (
+	"cmp"
+
 	"chassis/domain/expr"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
@@ -56,7 +58,7 @@ func (t *step) runValue(v *state.Visit, judged *state.Record) map[string]any {
 	run := map[string]any{
 		"id": t.s.Run, "profile": t.s.Profile, "baseline": string(t.s.Baseline), "commit": string(t.commit(v)),
 		"write": listOf(t.s.Authority.Write), "deliver": t.s.Authority.Deliver, "changed": []any{},
-		"base": string(t.s.Track(v.Track).Base), "gates": t.gatesValue(),
+		"base": string(t.s.Track(v.Track).Base), "gates": t.gatesValue(), "first_baseline": string(cmp.Or(t.s.FirstBaseline, t.s.Baseline)),
 		"attempt": int64(t.s.Track(v.Track).Attempts[v.Stage] + 1), "dispatches": int64(t.s.Counts.Dispatches),
 	}
 	if v.Work != nil {

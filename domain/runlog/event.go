@@ -68,6 +68,8 @@ type Start struct {
 
 	// Follows is the closed run that this one goes on from.
 	Follows string `json:"follows,omitempty"`
+	// FirstBaseline is set when the baseline holds the work of such runs: it is the commit that the first of them started from.
+	FirstBaseline domain.Commit `json:"first_baseline,omitempty"`
 	// FromGate is set on a rerun: the gate of that run at which this one begins. FromLog addresses that run's log.
 	FromGate string        `json:"from_gate,omitempty"`
 	FromLog  domain.Digest `json:"from_log,omitempty"`

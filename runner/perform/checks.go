@@ -216,11 +216,20 @@ func (j *job) edits(ctx context.Context, base domain.Commit, wanted func(string)
 	return edits, existing, nil
 }
 
-func (j *job) testChanges(ctx context.Context, with struct{ Base domain.Commit }) (checks.ChangesResult, error) {
+type testChangesArguments struct {
+	Base    domain.Commit
+	History bool
+}
+
+func (j *job) testChanges(ctx context.Context, with testChangesArguments) (checks.ChangesResult, error) {
 	repository := checks.Repository{Command: j.Def.Config.Test, Migrations: j.Def.Config.Database.Migrations}
 	edits, existing, err := j.edits(ctx, with.Base, repository.Reads)
 	repository.Existing = existing
-	return repository.TestChanges(edits), err
+	if err != nil || !with.History {
+		return repository.TestChanges(edits), err
+	}
+	earlier, err := j.earlierTests(ctx, with.Base)
+	return repository.TestChangesThrough(edits, earlier), err
 }
 
 type detectArguments struct {

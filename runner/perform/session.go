@@ -93,6 +93,12 @@ func (s *Session) rebuild(ctx context.Context) error {
 			err = s.repo.Import(ctx, s.start.Run, s.start.Baseline)
 		}
 	}
+	if first := s.start.FirstBaseline; err == nil && first != "" {
+		// Only a stage that reads it can miss it, and says so then.
+		if err = s.repo.Import(ctx, s.start.Run, first); domain.IsRefusal(err, domain.NotFound) {
+			err = nil
+		}
+	}
 	if err != nil {
 		return err
 	}
