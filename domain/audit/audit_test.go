@@ -169,6 +169,29 @@ func TestAManifestAgreesWithItsDiff(t *testing.T) {
 	}
 }
 
+func TestOneTestClosesOneFinding(t *testing.T) {
+	for tests, want := range map[string]string{`"T"`: "F2 needs a test of its own", `"T", "V"`: ""} {
+		fix := decoded[Fix](t, `{"findings": [{"id": "F1"}, {"id": "F2"}], "changed": ["t"], "manifest": {"files": ["t"], "proof_files": ["t"], "findings": [
+			{"id": "F1", "status": "fixed", "proof": "tests", "tests": ["T", "U"]}, {"id": "F2", "status": "fixed", "proof": "tests", "tests": [`+tests+`]}]}}`)
+		says(t, fix.Check().Problems, want)
+	}
+}
+
+func TestDriftThatWidensIsAFindingWhoeverMadeTheObject(t *testing.T) {
+	found := driftFindings(decoded[finding.Comparison](t, `{"total": 2, "widening": 1, "differences": [
+		{"id": "a", "effect": "widens", "clone_only": true, "sentence": "Wider."}, {"id": "b", "effect": "narrows", "clone_only": true}]}`))
+	if equal(t, len(found), 1); len(found) == 1 {
+		equal(t, []any{found[0].Title, found[0].Severity}, "[Wider. high]")
+	}
+}
+
+func TestALaterRoundLeavesTheEarlierProofsAlone(t *testing.T) {
+	agenda := Ledger{Findings: []Finding{raw("F1", Low, "a")}, Repairs: []Repair{{Tests: []string{"pkg.T"}, ProofFiles: []string{"a_test.go"}}}}.Agenda(1)
+	equal(t, agenda.ProofTests, "[pkg.T]")
+	g := Grouping{ProofFiles: agenda.ProofFiles, Clusters: []Group{{ID: "c", Paths: []string{"a_test.go"}}}}
+	says(t, g.Check(nil, "").Problems, "proves the repair of an earlier round")
+}
+
 func TestAProofThatFailsInTheCombinationClosesNothing(t *testing.T) {
 	c := decoded[Closing](t, `{"clusters": [{"id": "c", "findings": [{"id": "F1"}]}], "repairs": [{"key": "c", "done": true, "changed": ["t"],
 		"manifest": {"files": ["t"], "proof_files": ["t"], "findings": [{"id": "F1", "status": "fixed", "proof": "tests", "tests": ["T"]}]},

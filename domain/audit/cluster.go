@@ -16,6 +16,9 @@ type Agenda struct {
 	Findings domain.List[Finding] `json:"findings"`
 	// ClosedClaims is the access that earlier rounds closed, and that must stay so.
 	ClosedClaims domain.List[finding.Claim] `json:"closed_claims"`
+	// ProofTests holds the ids of the tests that proved earlier rounds' repairs, and ProofFiles their files.
+	ProofTests domain.List[string] `json:"proof_tests"`
+	ProofFiles domain.List[string] `json:"proof_files"`
 }
 
 // Agenda begins a round with the gravest findings that it can do something for.
@@ -24,6 +27,9 @@ func (l Ledger) Agenda(limit int) Agenda {
 	due := slices.DeleteFunc(l.With(Open), func(f Finding) bool { return f.class() != Again })
 	byAccess := slices.DeleteFunc(l.With(Closed), func(f Finding) bool { return len(f.Attempts) > 0 && f.Attempts[len(f.Attempts)-1].Tests != nil })
 	agenda := Agenda{Revised: Revised{Ledger: l}, Findings: first(due, max(limit, 0)), ClosedClaims: claimsOf(byAccess)}
+	for _, r := range l.Repairs {
+		agenda.ProofTests, agenda.ProofFiles = append(agenda.ProofTests, r.Tests...), append(agenda.ProofFiles, r.ProofFiles...)
+	}
 	var problems domain.Problems
 	if len(agenda.Findings) == 0 {
 		problems.Add("No open finding can be taken further.")
@@ -55,6 +61,8 @@ type Cluster struct {
 type Grouping struct {
 	Findings []Finding `json:"findings"`
 	Clusters []Group   `json:"clusters"`
+	// ProofFiles are those of earlier rounds, which no cluster may change.
+	ProofFiles []string `json:"proof_files"`
 }
 
 // Clustered is the work of one round.
@@ -90,6 +98,8 @@ func (g Grouping) Check(baseline []File, migrations string) Clustered {
 				problems.Add("%s: %q is not the plain name of one file.", group.ID, file)
 			case taken:
 				problems.Add("%s: %s is already among the paths of %s.", group.ID, file, other)
+			case slices.Contains(g.ProofFiles, file):
+				problems.Add("%s: %s proves the repair of an earlier round. Name a new test file.", group.ID, file)
 			case migration && exists && path.Ext(file) == ".sql":
 				problems.Add("%s: %s is a committed migration. Name a new one.", group.ID, file)
 			case exists:

@@ -207,7 +207,7 @@ func fingerprint(parts ...string) string {
 	return string(domain.DigestOf([]byte(strings.Join(parts, "\x00"))))[:16]
 }
 
-// driftFindings leaves out what only the clone's set-up causes.
+// driftFindings leaves out what only the clone's set-up causes, unless production allows more for it.
 func driftFindings(c finding.Comparison) []Finding {
 	var all []Finding
 	add := func(id, title, description string, widens bool) {
@@ -225,7 +225,7 @@ func driftFindings(c finding.Comparison) []Finding {
 		if d.Effect == drift.Widens {
 			widening++
 		}
-		if !d.CloneOnly {
+		if !d.CloneOnly || d.Effect == drift.Widens {
 			add(d.ID, d.Sentence, d.Sentence+" Its id, for database.accept in the configuration, is "+d.ID+".", d.Effect == drift.Widens)
 		}
 	}

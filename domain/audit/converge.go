@@ -48,6 +48,9 @@ func (c Closing) Close() Revised {
 			problems.Add("%s: %s", cluster.ID, fault)
 		} else if w.Done {
 			repair.Outcome, repair.Commit, repair.Files = CompleteVerified, w.Commit, w.Changed
+			if repair.Tests = w.Proofs.Tests; len(repair.Tests) > 0 {
+				repair.ProofFiles = w.Manifest.ProofFiles
+			}
 		}
 		for i := range ledger.Findings {
 			f := &ledger.Findings[i]

@@ -153,9 +153,11 @@ type Repair struct {
 	Findings domain.List[string] `json:"findings"`
 	Paths    domain.List[string] `json:"paths"`
 	Outcome  AttemptOutcome      `json:"outcome"`
-	// Commit and Files are set when it is CompleteVerified, and so on the run's branch.
-	Commit domain.Commit `json:"commit,omitempty"`
-	Files  []string      `json:"files,omitempty"`
+	// The rest is set when it is CompleteVerified, and so on the run's branch. Tests holds the ids of those that prove it.
+	Commit     domain.Commit `json:"commit,omitempty"`
+	Files      []string      `json:"files,omitempty"`
+	ProofFiles []string      `json:"proof_files,omitempty"`
+	Tests      []string      `json:"tests,omitempty"`
 }
 
 // judge gives a finding a verdict and the severity that goes with it.

@@ -71,6 +71,8 @@ func (x Fix) Check() Proofs {
 			problems.Add("%s is drift in production, which only a proof of access can close.", e.ID)
 		case e.Proof != byTests || len(e.Tests) == 0 || len(m.ProofFiles) == 0:
 			problems.Add("%s is fixed, so it needs proof: tests, with their proof_files, or access if the finding has one.", e.ID)
+		case !m.hasOwnTest(e):
+			problems.Add("%s needs a test of its own, which no other finding names.", e.ID)
 		default:
 			out.Tests = append(out.Tests, without(e.Tests, out.Tests)...)
 		}
@@ -81,6 +83,17 @@ func (x Fix) Check() Proofs {
 	}
 	out.Claims, out.Verdict = claimsOf(closing), problems.Verdict()
 	return out
+}
+
+// hasOwnTest keeps the proof of one repair from closing several findings.
+func (m Manifest) hasOwnTest(e Entry) bool {
+	own := e.Tests
+	for _, other := range m.Findings {
+		if other.ID != e.ID && other.Status == fixed {
+			own = without(own, other.Tests)
+		}
+	}
+	return len(own) > 0
 }
 
 func (x Fix) finding(id string) *Finding {
@@ -129,7 +142,7 @@ func (p Proving) Prove() Proven {
 		}
 		outcome, why := p.Tests.Outcome, p.testFault(e)
 		if e.Proof == byAccess {
-			outcome, why = p.Access.Outcome, p.accessFault(p.finding(e.ID).Access.claim().ID)
+			outcome, why = p.Access.Outcome, p.accessFault(*p.finding(e.ID))
 		}
 		if why == "" {
 			out.Proven = append(out.Proven, e.ID)
@@ -156,8 +169,8 @@ func (p Proving) testFault(e Entry) string {
 	return ""
 }
 
-func (p Proving) accessFault(claim string) string {
-	r := p.Access
+func (p Proving) accessFault(f Finding) string {
+	r, claim := p.Access, f.Access.claim().ID
 	i := slices.IndexFunc(r.Claims, func(c finding.RehearsedClaim) bool { return c.ID == claim })
 	switch {
 	case r.Outcome == "":
@@ -170,6 +183,9 @@ func (p Proving) accessFault(claim string) string {
 		return "Its question was not put."
 	case !r.Claims[i].Proven:
 		return "The role must have the access before the migration, and none after. " + r.Claims[i].Sentence
+	// The auditor chose the question, and the drift may be more than it asks.
+	case f.Source == FromDrift && !slices.ContainsFunc(r.Mended, func(id string) bool { return fingerprint(FromDrift, id) == f.Fingerprint }):
+		return "The migration must undo all of this drift, and does not: " + f.Title
 	// An incomplete rehearsal may prove this question. What it could not check is left to the rehearsal of the whole.
 	case r.Outcome == domain.Failed:
 		return "The rehearsal failed."

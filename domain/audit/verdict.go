@@ -155,7 +155,7 @@ func (r Reaching) Reach() Revised {
 		f.reach(answer)
 	}
 	for _, f := range driftFindings(r.Drift) {
-		if !slices.ContainsFunc(ledger.Findings, func(known Finding) bool { return known.Fingerprint == f.Fingerprint }) {
+		if !slices.ContainsFunc(ledger.Findings, func(known Finding) bool { return known.Fingerprint == f.Fingerprint && known.Widens == f.Widens }) {
 			f.ID = findingID(len(ledger.Findings))
 			ledger.Findings = append(ledger.Findings, f)
 		}

@@ -188,7 +188,8 @@ type TestComparison struct {
 }
 
 // CompareTests judges whether after is no worse than before, test by test.
-func CompareTests(before, after TestReport) TestComparison {
+// Proofs are the ids of tests that must pass in after, whatever before says of them.
+func CompareTests(before, after TestReport, proofs ...string) TestComparison {
 	c := TestComparison{Worse: []string{}, Better: []string{}}
 	switch {
 	case after.Unbuilt && before.NotRun == "":
@@ -201,7 +202,7 @@ func CompareTests(before, after TestReport) TestComparison {
 		c.Verdict = Conclude(Incomplete, "The tests failed before, with no results for each test, so nothing can be compared.")
 		return c
 	}
-	problems := c.byTest(before, after)
+	problems := c.byTest(before, after, proofs)
 	newlyBroken := slices.DeleteFunc(slices.Clone(after.Broken), func(suite string) bool { return slices.Contains(before.Broken, suite) })
 	problems = append(sentences("%s no longer builds, loads or finishes.", newlyBroken), problems...)
 	if after.unexplained() && before.Outcome() == Passed {
@@ -222,7 +223,7 @@ func CompareTests(before, after TestReport) TestComparison {
 	return c
 }
 
-func (c *TestComparison) byTest(before, after TestReport) (problems []string) {
+func (c *TestComparison) byTest(before, after TestReport, proofs []string) (problems []string) {
 	was, is := before.statuses(), after.statuses()
 	worse := func(id, how string) {
 		c.Worse, problems = append(c.Worse, id), append(problems, id+how)
@@ -240,6 +241,12 @@ func (c *TestComparison) byTest(before, after TestReport) (problems []string) {
 	for _, id := range before.having(Pass) {
 		if is[id] == "" {
 			worse(id, " passed before, and did not run now.")
+		}
+	}
+	for _, id := range proofs {
+		// A broken suite may hide a test, and never lets the comparison pass.
+		if hidden := is[id] == "" && len(after.Broken) > 0; is[id] != Pass && !hidden && !slices.Contains(c.Worse, id) {
+			worse(id, " proved a repair, and does not pass now.")
 		}
 	}
 	c.Worse, c.Better = first(c.Worse, maxListed), first(c.Better, maxListed)

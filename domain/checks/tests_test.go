@@ -139,6 +139,20 @@ func TestCompareTests(t *testing.T) {
 	}
 }
 
+func TestAProofMustGoOnPassing(t *testing.T) {
+	for _, tc := range [][3]string{
+		{"pass:A", "pass:A pass:P", "passed []"},
+		{"pass:A", "pass:A", "failed [m.P]"},
+		{"pass:A", "pass:A skip:P", "failed [m.P]"},
+		{"pass:A", "pass:A fail:P", "failed [m.P]"},
+		{"fail:P", "fail:P", "failed [m.P]"},
+		{"pass:A broken:n", "pass:A broken:n", "incomplete []"},
+	} {
+		c := CompareTests(ran(tc[0]), ran(tc[1]), "m.P")
+		equal(t, fmt.Sprint(c.Outcome, " ", c.Worse), tc[2])
+	}
+}
+
 func TestAProofNeedsItsOwnTestToTurnGreen(t *testing.T) {
 	proof := Proof{
 		Files: map[string]string{"a_test.go": "package m\nfunc TestA(t *testing.T) {}", "testdata/case.txt": "", "sub/b_test.go": "func TestB(t *testing.T) {}"},

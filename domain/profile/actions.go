@@ -64,7 +64,10 @@ var actions = withAuditActions(map[string]action{
 		outcomes: []string{Passed, Failed, "broken"}, with: map[string]shape{"command": filledShape, "build": textShape},
 		required: []string{"command"},
 	},
-	"compare_tests": {outcomes: []string{Passed, Failed, "incomplete"}, with: reportsShape, required: []string{"before", "after"}},
+	"compare_tests": {
+		outcomes: []string{Passed, Failed, "incomplete"}, required: []string{"before", "after"},
+		with: map[string]shape{"before": filledShape, "after": filledShape, "proofs": textsShape},
+	},
 	"prove_fix": {
 		outcomes: []string{Passed, Failed, "incomplete"}, required: []string{"command", "files", "base"},
 		with: map[string]shape{"command": filledShape, "build": textShape, "files": textsShape, "base": filledShape, "tests": textsShape},

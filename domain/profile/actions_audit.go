@@ -10,7 +10,7 @@ import (
 // auditArguments gives the shape of each argument of the audit's actions.
 var auditArguments = map[string]shape{
 	"paths": patternsShape, "changed": textsShape, "denied": textsShape, "failing": textsShape, "only": textsShape,
-	"not_returned": textsShape, "database": textsShape, "folder": textShape, "branch": textShape, "archive": filledShape,
+	"not_returned": textsShape, "database": textsShape, "proof_files": textsShape, "folder": textShape, "branch": textShape, "archive": filledShape,
 	"budget": limitShape, "pack_bytes": limitShape, "limit": limitShape,
 	"restore": {want: expr.Bool}, "held": {want: expr.Bool}, "classified": {want: expr.Bool},
 	"lenses": {want: expr.List | expr.Map, each: &textShape},
@@ -46,7 +46,7 @@ func withAuditActions(others map[string]action) map[string]action {
 		"audit_verdicts":  auditAction("passed failed incomplete disputed", "ledger batches returns restore?"),
 		"audit_reach":     auditAction("passed incomplete", "ledger claims drift?"),
 		"audit_agenda":    auditAction("passed failed", "ledger limit"),
-		"audit_clusters":  auditAction("passed failed", "findings clusters"),
+		"audit_clusters":  auditAction("passed failed", "findings clusters proof_files?"),
 		"audit_manifest":  auditAction("passed failed", fix),
 		"audit_proofs":    auditAction("passed failed incomplete", fix+" tests? access?"),
 		"audit_close":     auditAction("passed failed", "ledger clusters repairs denied? failing?"),

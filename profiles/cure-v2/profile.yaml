@@ -22,7 +22,7 @@ authority:
     # The last term finds the scripts that the command runs, as in `sh check.sh` or `./check`.
     expr: >-
       ["**/*_test.*", "**/*_spec.*", "**/*.test.*", "**/*.spec.*", "**/*.snap",
-       "**/test_*", "**/test.*", "**/tests.*",
+       "**/test_*", "**/test.*", "**/tests.*", "**/*.bats", "**/*{Test,Tests,IT}.{java,kt,scala,cs,php,swift}",
        "**/test/**", "**/tests/**", "**/spec/**", "**/testdata/**", "**/__tests__/**",
        "**/Makefile", "**/package.json", "**/pyproject.toml", "**/setup.cfg"] +
       regex.extractAll(config.test, r"(?:^|[;&|])\s*(?:(?:ba|da|z)?sh\s+(?:-\w+\s+)*(?:\./)?|\./)(\w[\w.-]*(?:/\w[\w.-]*)*)")
@@ -121,14 +121,23 @@ stages:
       question: The build or the tests fail before any change. Go on?
       policy: >-
         Go on unless the failure shows that the checkout itself is unusable. The audit does not
-        need the tests, but without results for each test no repair can be certified.
+        need the tests, but without results for each test the run cannot be certified.
       options:
         proceed: {description: Audit anyway. Repairs are held against these results.}
         stop: {description: Hand the run back before any worker is paid.}
       rules:
         - {when: 'stages.baseline_tests.outcome == "failed" && stages.baseline_tests.result.per_test', choose: proceed}
       otherwise: operator
-    next: {proceed: clone, stop: elevated}
+    next: {proceed: baseline_known, stop: elevated}
+
+  - id: baseline_known
+    gate: "0.5"
+    at: baseline
+    require:
+      - check: stages.baseline_tests.outcome == "failed" && stages.baseline_tests.result.per_test
+        message: the build or the tests could not run, or they fail with no result for each test
+    unverified: [failed]
+    next: {passed: clone, failed: clone}
 
   - id: clone
     gate: "0.6"
@@ -188,7 +197,10 @@ stages:
     with:
       clone: &clone {expr: stages.clone.result.surfaces.clone}
       production: {expr: stages.production.result.surfaces.production}
-    next: {same: scope, drift: drift_found, error: scope}
+    require: &compared_whole
+      - {check: size(result.incomplete) == 0, message: 'a surface is incomplete, so there may be more drift'}
+    unverified: [failed]
+    next: {same: scope, drift: drift_found, failed: drift_found, error: scope}
 
   - id: drift_found
     gate: "1.2"
@@ -231,6 +243,9 @@ stages:
       lenses: {expr: stages.lenses.result.names}
       areas: {expr: stages.scope.result.areas}
       excluded: {expr: 'stages.scope.result.?excluded.orValue([])'}
+    require:
+      - check: inputs.lenses.all(lens, stages.scope.result.areas.exists(area, lens in area.lenses))
+        message: each lens that the input lenses names must be given to at least one area
     next: {passed: coverage, failed: {retry: scope}, error: score}
 
   - id: coverage
@@ -255,7 +270,15 @@ stages:
       rules:
         - {when: stages.coverage.result.missing > 0, choose: rescope}
       otherwise: operator
-    next: {rescope: {to: scope, max: 2}, accept: plan, exhausted: plan}
+    next: {rescope: {to: scope, max: 2}, accept: plan, exhausted: gap_left}
+
+  - id: gap_left
+    gate: "1.5"
+    at: baseline
+    require:
+      - {check: stages.coverage_gap.outcome == "accept", message: 'the scoper still leaves source out, and nobody accepted that'}
+    unverified: [failed]
+    next: {passed: plan, failed: plan}
 
   - id: plan
     gate: "1.6"
@@ -280,7 +303,16 @@ stages:
     with: &linters
       commands: {expr: 'size(config.detectors) > 0 ? config.detectors : [config.lint]'}
       tolerant: {expr: size(config.detectors) == 0}
-    next: {clean: database_lint, found: database_lint, error: database_lint}
+    next: {clean: database_lint, found: lint_read, error: database_lint}
+
+  - id: lint_read
+    gate: "2.1"
+    at: baseline
+    require:
+      - check: '!stages.lint.result.defects.exists(d, d.rule == "unparsed")'
+        message: 'the linter fails and names no defect, so it may not have run; mend it, or have it print lines like file:line: message'
+    unverified: [failed]
+    next: {passed: database_lint, failed: database_lint, error: database_lint}
 
   - id: database_lint
     gate: "2.1"
@@ -327,7 +359,8 @@ stages:
       all: returned
       some: returned
       none: returned
-      exhausted: {to: counts, max: 3}
+      # Only the fork of gate 2.4 can run out, and it comes after what did return has been checked.
+      exhausted: merge
       error: score
 
   - id: returned
@@ -339,18 +372,7 @@ stages:
       - check: size(stages.investigate.done) == size(stages.plan.result.investigations)
         message: some investigations did not return
     unverified: [failed]
-    next: {passed: counts, failed: investigation_incomplete}
-
-  - id: investigation_incomplete
-    gate: "2.4"
-    fork:
-      question: Some investigations did not return. Dispatch those again?
-      policy: Try again if their reasons look passing. Otherwise go on.
-      options:
-        again: {description: Only those that did not return are dispatched.}
-        proceed: {description: 'Go on without them. The report names them, and the run will close uncertified.'}
-      otherwise: operator
-    next: {again: {retry: investigate, items: stages.investigate.failed}, proceed: counts}
+    next: {passed: counts, failed: counts}
 
   - id: counts
     gate: "2.5"
@@ -377,7 +399,25 @@ stages:
       returns: *returns
       paths: {expr: inputs.paths}
       drift: {expr: stages.compare.result}
-    next: {passed: merge, failed: {retry: investigate, items: result.refused}, exhausted: score, error: score}
+    next: {passed: investigation_incomplete, failed: {retry: investigate, items: result.refused}, exhausted: score, error: score}
+
+  - id: investigation_incomplete
+    gate: "2.4"
+    skip: {when: stages.returned.outcome == "passed", reason: Every investigation returned, to: merge}
+    fork:
+      question:
+        expr: >-
+          cel.bind(failed, stages.investigate.failed, "Some investigations did not return (" +
+            failed.slice(0, math.least(size(failed), 5)).map(key, key + ": " + stages.investigate.items[key].outcome).join(", ") +
+            (size(failed) > 5 ? ", and more" : "") + "). Dispatch those again?")
+      policy: Try again after an error, which may pass. An investigator that says cannot will probably say so again.
+      options:
+        again: {description: Only those that did not return are dispatched.}
+        proceed: {description: 'Go on without them. The report names them, and the run will close uncertified.'}
+      rules:
+        - {when: 'stages.investigate.failed.all(key, stages.investigate.items[key].outcome == "exhausted")', choose: proceed}
+      otherwise: operator
+    next: {again: {retry: investigate, items: stages.investigate.failed}, proceed: merge, error: merge}
 
   - id: merge
     gate: "2.7"
@@ -521,7 +561,10 @@ stages:
     title: Clusters cover the findings, and their paths are disjoint
     skip: {<<: *no_repair, to: merge_or_elevate}
     use: audit_clusters
-    with: {findings: {expr: stages.agenda.result.findings}, clusters: {expr: stages.group.result.clusters}}
+    with:
+      findings: {expr: stages.agenda.result.findings}
+      clusters: {expr: stages.group.result.clusters}
+      proof_files: {expr: stages.agenda.result.proof_files}
     next: {passed: merge_or_elevate, failed: {retry: group}, error: score}
 
   - id: merge_or_elevate
@@ -604,6 +647,8 @@ stages:
               stages.fix.changed.all(path, path in item.paths || run.write.exists(pattern,
                 !(pattern in inputs.write + stages.clusters.result.change + stages.clusters.result.create) && glob(pattern, path)))
             message: the diff changes a file that is not among the cluster's paths
+          - check: '!stages.fix.changed.exists(path, path in stages.agenda.result.proof_files)'
+            message: the diff changes a test that proves the repair of an earlier round
         next: {passed: manifest, failed: {retry: fix}, error: item_failed}
 
       - id: manifest
@@ -678,7 +723,10 @@ stages:
       - id: own_no_worse
         gate: "3.9"
         use: compare_tests
-        with: {before: {expr: stages.baseline_tests.result.report}, after: {expr: stages.own_tests.result.report}}
+        with:
+          before: {expr: stages.baseline_tests.result.report}
+          after: {expr: stages.own_tests.result.report}
+          proofs: {expr: stages.agenda.result.proof_tests}
         unverified: [incomplete]
         next: {passed: item_done, incomplete: item_done, failed: {retry: fix}, error: item_failed}
 
@@ -723,7 +771,13 @@ stages:
   - id: no_worse
     gate: "4.2"
     use: compare_tests
-    with: {before: {expr: stages.baseline_tests.result.report}, after: {expr: stages.tests.result.report}}
+    with:
+      before: {expr: stages.baseline_tests.result.report}
+      after: {expr: stages.tests.result.report}
+      proofs:
+        expr: >-
+          stages.agenda.result.proof_tests +
+          stages.repair.done.map(key, stages.repair.items[key].stages.proven.result.tests).flatten()
     unverified: [incomplete]
     next: {passed: rebuild, incomplete: rebuild, failed: {retry: repair, items: stages.repair.done}, error: score}
 
@@ -901,7 +955,9 @@ stages:
     with:
       clone: *clone
       production: &production_again {expr: stages.production_again.result.surfaces.production}
-    next: {same: claims_again, drift: claims_again, error: score}
+    require: *compared_whole
+    unverified: [failed]
+    next: {same: claims_again, drift: claims_again, failed: claims_again, error: score}
 
   - id: claims_again
     gate: "2.10"

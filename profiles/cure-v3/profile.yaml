@@ -32,7 +32,7 @@ authority:
     # The last term finds the scripts that the commands run, as in `sh check.sh` or `./check`.
     expr: >-
       ["**/*_test.*", "**/*_spec.*", "**/*.test.*", "**/*.spec.*", "**/*.snap",
-       "**/test_*", "**/test.*", "**/tests.*",
+       "**/test_*", "**/test.*", "**/tests.*", "**/*.bats", "**/*{Test,Tests,IT}.{java,kt,scala,cs,php,swift}",
        "**/test/**", "**/tests/**", "**/spec/**", "**/testdata/**", "**/__tests__/**",
        "**/Makefile", "**/package.json", "**/pyproject.toml", "**/setup.cfg"] +
       regex.extractAll(

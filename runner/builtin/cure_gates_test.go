@@ -61,6 +61,9 @@ var preflightRefusals = []refusal{
 		gate: "0.5", name: "a broken build", outcome: "broken", says: "build",
 		cure: cure{config: "build: exit 1", files: rewrite("baseline_red", "s/proceed/stop/")},
 	},
+	{gate: "0.5", name: "tests that cannot run", says: "could not run", cure: cure{
+		files: with(nothingFound, gittest.Files{".chassis/config.yaml": "test: nonesuch\n"}),
+	}},
 	{
 		gate: "0.6", name: "a migration that fails", says: "001_shop.sql",
 		cure: cure{config: "database: {migrations: db}", files: with(nothingFound, gittest.Files{"db/001_shop.sql": "create tabel x;"})},
@@ -80,6 +83,12 @@ var auditRefusals = []refusal{
 	{gate: "1.3", name: "no areas", cure: cure{files: after("scope", `say '{"outcome": "scoped"}'`)}, outcome: "refused", says: "areas"},
 	{gate: "1.4", name: "an invented path", cure: cure{files: rewrite("scope", "s|src/tax.sh|src/vat.sh|")}, says: "matches no file"},
 	{gate: "1.4", name: "an area out of scope", cure: cure{inputs: map[string]string{"paths": "src/**"}}, says: "lies outside the paths"},
+	{gate: "1.4", name: "a lens that was asked for and left out", says: "at least one area", cure: cure{
+		inputs: map[string]string{"lenses": "correctness,secrets"},
+	}},
+	{gate: "1.5", name: "exclusions that the operator never accepts", says: "nobody accepted", cure: cure{files: with(
+		nothingFound, rewrite("coverage_gap", "s/accept/rescope/"), gittest.Files{"db/a": "a", "db/b": "b", "db/c": "c", "db/d": "d", "db/e": "e"},
+	)}},
 	{gate: "1.5", name: "a file in no area", cure: cure{files: with(nothingFound, gittest.Files{"src/pay.sh": "pay"})}, says: "src/pay.sh"},
 	{gate: "1.6", name: "a plan over budget", says: "more investigations than the budget", cure: cure{
 		inputs: map[string]string{"investigations": "1"}, edits: []string{"budget: {expr: inputs.investigations}", "budget: 9"},
@@ -88,6 +97,7 @@ var auditRefusals = []refusal{
 		gate: "2.1", name: "malformed output of a linter", outcome: "error", says: "sarif",
 		cure: cure{config: "detectors: [{name: sarif, run: 'echo {', format: sarif}]", files: nothingFound},
 	},
+	{gate: "2.1", name: "a linter that crashes", says: "may not have run", cure: cure{config: "lint: echo No settings; exit 2", files: nothingFound}},
 	{gate: "2.2", name: "a pack over its limit", says: "the limit is 10000", cure: cure{
 		inputs: map[string]string{"pack_bytes": "10000"}, files: gittest.Files{".chassis/lenses/correctness.md": strings.Repeat("Look. ", 2000)},
 	}},
@@ -133,6 +143,14 @@ var repairRefusals = []refusal{
 	{gate: "3.7", name: "a finding never given", cure: cure{files: cartFix("manifest F7 src/cart.sh adds")}, says: `F7\" was never given`},
 	{gate: "3.8", name: "a proof that passes without the fix", says: "passes without the fix", cure: cure{
 		files: cartFix(`echo 'check adds "$(total 1 0)" 1' >tests/adds_test.sh`),
+	}},
+	{gate: "3.8", name: "drift that is only partly undone", says: "must undo all of this drift", cure: cure{
+		database: true, files: gittest.Files{"production.txt": fixture("shop_database")["production.txt"] + "grant delete on people to guest;"},
+	}},
+	{gate: "3.9", name: "an earlier round's proof that no longer runs", says: "adds proved a repair", cure: cure{
+		inputs: map[string]string{"repairs": "1"},
+		files: with(rewrite("converge_or_reenter", "s/converge/reenter/"), after("fix", `
+			if item cart; then sed -i 's/^/[ -n "$quick" ] || /' tests/adds_test.sh; else echo quick=1 >>src/tax.sh; fi`)),
 	}},
 	{gate: "3.9", name: "a skipped test that may be edited", says: "skip", cure: cure{
 		inputs: map[string]string{"write": "**,tests/pay.test.js"},

@@ -154,3 +154,16 @@ func TestCureRestoresADisputedFinding(t *testing.T) {
 	r.equal("findings", r.findings(), "[F1:high:confirmed:closed F2:high:confirmed:closed]")
 	r.equal("decisions by the operator", r.Summary().Decisions.Elevated, 1)
 }
+
+func TestCureKeepsWhatWasFoundWhenOneInvestigatorNeverReturns(t *testing.T) {
+	t.Parallel()
+	r := cure{inputs: map[string]string{"repair": "false"}, files: with(
+		rewrite("investigation_incomplete", "s/proceed/again/"),
+		after("investigate", `if item tax.correctness; then say "{\"outcome\": \"cannot\", \"reason\": \"Try $CHASSIS_ATTEMPT.\"}"
+			elif [ "$CHASSIS_ATTEMPT" = 1 ]; then found Slip "$(cite src/cart.sh misquoted)"; fi`),
+		rewrite("audit", `s/"reason"/"severity": null, "access": null, &/`),
+	)}.run(t)
+	r.equal("terminal", r.terminal(), "closed_uncertified")
+	r.equal("findings", r.findings(), "[F1:high:confirmed:open]")
+	r.equal("not returned", r.report().NotReturned, "[tax.correctness]")
+}

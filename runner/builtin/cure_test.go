@@ -2,6 +2,7 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"encoding/json"
@@ -136,7 +137,7 @@ func (c cure) run(t *testing.T) *cured {
 	environ := []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir()}
 	if c.database {
 		r.production = surfacetest.Start(t, surfacetest.Default)
-		r.production.Exec(t, fixture("shop_database")["production.txt"])
+		r.production.Exec(t, cmp.Or(c.files["production.txt"], fixture("shop_database")["production.txt"]))
 		environ = append(environ, "CHASSIS_PRODUCTION_URL="+r.production.URL)
 	}
 	node := must(runner.New(r.db, runner.Options{Home: t.TempDir(), Environ: append(c.environ, environ...)}))

@@ -104,9 +104,14 @@ func (t *trials) runTests(ctx context.Context, with struct{ Command, Build strin
 	return report.Result(digest), err
 }
 
-func (j *job) compareTests(ctx context.Context, with twoReports) (checks.TestComparison, error) {
-	before, after, err := bothReports[checks.TestReport](ctx, j, checks.TestsEvidence, with)
-	return checks.CompareTests(before, after), err
+type comparisonArguments struct {
+	twoReports
+	Proofs []string
+}
+
+func (j *job) compareTests(ctx context.Context, with comparisonArguments) (checks.TestComparison, error) {
+	before, after, err := bothReports[checks.TestReport](ctx, j, checks.TestsEvidence, with.twoReports)
+	return checks.CompareTests(before, after, with.Proofs...), err
 }
 
 // changesSince lists what differs between a commit of the run and the work's.

@@ -7,6 +7,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/surface"
 	"chassis/domain/surface/access"
+	"chassis/domain/surface/drift"
 )
 
 // maxChanges bounds the changes of access in a report.
@@ -30,6 +31,8 @@ type Rehearsal struct {
 	// Widened is what roles can newly do. Altered may go either way: a policy, a view or a routine was rewritten.
 	Widened domain.List[Change] `json:"widened"`
 	Altered domain.List[Change] `json:"altered"`
+	// Mended holds the ids of production's differences that the new migrations wholly undo.
+	Mended domain.List[string] `json:"mended"`
 }
 
 // Change is a change of access in the rehearsal.
@@ -86,6 +89,24 @@ func (r *Rehearsal) Judge(s Stages, claims []Claim) {
 	for _, claim := range claims {
 		r.Claims = append(r.Claims, s.rehearse(claim))
 	}
+	r.Mended = s.mended()
+}
+
+// mended goes by what a difference is about, since undoing a part of it gives the rest another id.
+func (s Stages) mended() (ids []string) {
+	differences := func(from *surface.Snapshot) []drift.Difference {
+		return drift.Compare(s.Baseline, from, drift.Options{}).Differences
+	}
+	carried, left := differences(s.Before), differences(s.After)
+	for _, d := range differences(s.Production) {
+		same := func(other drift.Difference) bool {
+			return other.Kind == d.Kind && other.Object == d.Object && other.Attribute == d.Attribute
+		}
+		if slices.ContainsFunc(carried, same) && !slices.ContainsFunc(left, same) {
+			ids = append(ids, d.ID)
+		}
+	}
+	return ids
 }
 
 func (s Stages) rehearse(claim Claim) RehearsedClaim {
@@ -131,6 +152,6 @@ func (r *Rehearsal) Decide() {
 // Brief returns the rehearsal with its lists cut to the size of a result.
 func (r Rehearsal) Brief() Rehearsal {
 	r.Applied, r.Edited, r.NotCarried = first(r.Applied), first(r.Edited), first(r.NotCarried)
-	r.Widened, r.Altered = first(r.Widened), first(r.Altered)
+	r.Widened, r.Altered, r.Mended = first(r.Widened), first(r.Altered), first(r.Mended)
 	return r
 }
