@@ -35,7 +35,7 @@ func (r *Runner) Audit(ctx context.Context, run Run) (standing.Audit, error) {
 	})
 }
 
-// ReportFile is an audit's report in one format.
+// ReportFile is the report of an audit or of a fix pass, in one format.
 type ReportFile struct {
 	Name, ContentType string
 	Content           []byte
@@ -54,8 +54,12 @@ func (r *Runner) Report(ctx context.Context, id, format string) (ReportFile, err
 		return ReportFile{}, domain.Refuse(domain.Invalid, "%q is not a format of the report.", domain.Clip(format, 80)).Then("Use markdown, sarif or json.")
 	}
 	run, err := r.Load(ctx, id)
-	if err == nil {
+	switch {
+	case err != nil:
+	case standing.Audits(run.Profile) || !standing.EndsAPass(run.Profile):
 		err = checkAudits(run)
+	case f.artifact != audit.MarkdownArtifact:
+		err = domain.Refuse(domain.Invalid, "The report of a fix pass is in Markdown only.").Then("Leave out the format, or use chassis defects list --json.")
 	}
 	if err != nil {
 		return ReportFile{}, err

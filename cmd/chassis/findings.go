@@ -15,7 +15,7 @@ import (
 
 func (a *app) reportCommand() *cobra.Command {
 	var format string
-	cmd := command("report RUN", "Print an audit's report, as Markdown, SARIF or JSON", a.connected(func(cmd *cobra.Command, args []string) error {
+	cmd := command("report RUN", "Print the report of an audit or a fix pass", a.connected(func(cmd *cobra.Command, args []string) error {
 		if a.json && format == "markdown" {
 			if cmd.Flags().Changed("format") {
 				return domain.Refuse(domain.Invalid, "Markdown is not JSON.").Then("Leave out --json or --format.")

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chassis/domain"
+	"chassis/domain/audit"
 	"chassis/domain/audit/standing"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
@@ -44,6 +45,9 @@ func (a *app) report(ctx context.Context, run runner.Run) error {
 	rows = append(rows, []string{"Log", fmt.Sprintf("%d entries, head %s", s.Seq, s.Head)})
 	if s.Branch != nil {
 		rows = append(rows, []string{"Changes", fmt.Sprintf("git diff %s %s", run.State.Track(state.Root).Base.Short(), *s.Branch)})
+	}
+	if !standing.Audits(run.Profile) && standing.Artifact(run.Profile, run.State, audit.MarkdownArtifact) != "" {
+		rows = append(rows, []string{"Report", "chassis report " + s.ID})
 	}
 	if _, up := a.serverURL(ctx); up {
 		rows = append(rows, []string{"Page", s.URL})

@@ -88,8 +88,8 @@ stages:
         defer: {description: 'It is real, and stays in the reports. No pass takes it up until a person asks.'}
         ignore: {description: 'It is no fault, and later passes only count it.'}
       rules:
-        # Only a test can prove the repair of a finding.
-        - {when: 'item.from != "" && config.test == ""', choose: defer}
+        # Only a test can prove the repair of a finding, and none sees drift, which has no file.
+        - {when: 'item.from != "" && (config.test == "" || item.file == "")', choose: defer}
         # A failing test is repaired elsewhere than where it stands. Any other defect needs its own file.
         - when: item.from == "" && item.rule != "test" && item.file != "" && !inputs.write.exists(pattern, glob(pattern, item.file))
           choose: defer

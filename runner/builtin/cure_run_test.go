@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"chassis/domain/audit"
+	"chassis/domain/profile"
 	"chassis/domain/state"
+	"chassis/runner"
 	"chassis/runner/workspace/gittest"
 )
 
@@ -166,4 +168,26 @@ func TestCureKeepsWhatWasFoundWhenOneInvestigatorNeverReturns(t *testing.T) {
 	r.equal("terminal", r.terminal(), "closed_uncertified")
 	r.equal("findings", r.findings(), "[F1:high:confirmed:open]")
 	r.equal("not returned", r.report().NotReturned, "[tax.correctness]")
+}
+
+func TestAFixPassTakesWhatAnAuditLeftOpen(t *testing.T) {
+	t.Parallel()
+	r := cure{database: true, inputs: map[string]string{"repair": "false"}, files: gittest.Files{
+		".chassis/investigate.sh": `found "The total subtracts" "$(cite src/cart.sh '$1 - $2')"`,
+		".chassis/fix.sh": `echo 'total() { echo $(($1 + $2)); }' >src/cart.sh
+			echo 'check adds "$(total 1 2)" 3' >tests/adds_test.sh
+			say '{"outcome": "done", "proof_files": ["tests/adds_test.sh"], "fixed": ['"$(grep -o '"fingerprint": *"[^"]*"' "$CHASSIS_TASK" | cut -d: -f2)]}"`,
+	}}.run(t)
+	r.equal("findings", r.findings(), "[F1:high:confirmed:open F2:high:confirmed:open]")
+
+	node := must(runner.New(r.db, runner.Options{Home: t.TempDir(), Environ: []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir()}}))
+	defer node.Close()
+	_, _, err := node.Start(t.Context(), must(runner.Prepare(t.Context(), runner.Request{
+		ID: "pass", Profile: "cure-v3", Repository: r.repo.Dir, Worker: `. .chassis/worker.sh`, Scripted: true,
+		Inputs: map[string]profile.Given{"from": {Text: "run"}},
+	})))
+	must(0, err)
+	r.equal("dispatches", must(node.Carry(t.Context(), "pass", runner.Waiting)).Summary().Dispatches, 1)
+	r.contains("the pass's report", string(must(node.Report(t.Context(), "pass", "markdown")).Content),
+		"# Pass pass: repaired", "## Fixed (1)", "src/cart.sh:1: The total subtracts", "## Deferred (1)", "public.people")
 }

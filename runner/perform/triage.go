@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"chassis/domain"
+	"chassis/domain/audit"
 	"chassis/domain/checks"
 	"chassis/domain/state"
 	"chassis/domain/triage"
@@ -165,5 +166,5 @@ func (j *job) rememberDefects(ctx context.Context, with rememberArguments) (none
 			return none, err
 		}
 	}
-	return settled.Result(), j.leave(ctx, "report", []byte(settled.Markdown(j.State.Run)))
+	return settled.Result(), j.leave(ctx, audit.MarkdownArtifact, []byte(settled.Markdown(j.State.Run)))
 }

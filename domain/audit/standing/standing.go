@@ -23,6 +23,8 @@ const (
 	scoreAction    = "audit_score"
 	reportAction   = "audit_report"
 	archiveAction  = "audit_archive"
+	// passAction ends a fix pass, which is no audit and has a report in Markdown only.
+	passAction = "remember_defects"
 )
 
 // Audit is as much as is known so far. What the run has not come to is nil.
@@ -50,6 +52,11 @@ func (p PostAudit) Clean() bool { return p.Verdict == "CLEAN" }
 // Audits reports whether a profile uses the actions of an audit.
 func Audits(p *profile.Profile) bool {
 	return slices.ContainsFunc(p.Stages, func(s *profile.Stage) bool { return strings.HasPrefix(actionOf(s), prefix) })
+}
+
+// EndsAPass reports whether a profile writes the report of a fix pass.
+func EndsAPass(p *profile.Profile) bool {
+	return slices.ContainsFunc(p.Stages, func(s *profile.Stage) bool { return actionOf(s) == passAction })
 }
 
 func actionOf(s *profile.Stage) string {
@@ -91,6 +98,11 @@ func Artifact(p *profile.Profile, s *state.State, name string) domain.Digest {
 	for _, step := range steps(p, s) {
 		if step.action == reportAction {
 			return step.Artifacts[name]
+		}
+	}
+	for _, stage := range p.Stages {
+		if record := s.Track(state.Root).Records[stage.ID]; record != nil && actionOf(stage) == passAction {
+			return record.Artifacts[name]
 		}
 	}
 	return ""
