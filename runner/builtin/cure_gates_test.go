@@ -210,7 +210,11 @@ var closingRefusals = []refusal{
 			gittest.Files{".chassis/fix.sh": `more=', "needs_paths": ["src/tax.sh"]'`}),
 	}},
 	{gate: "6.1", name: "tests of another commit", says: "another commit", cure: cure{
-		files: cartFix(""), edits: []string{"title: Build and tests are no worse than at baseline\n    skip: {when: 'run.commit == run.baseline ||", "at: baseline\n    skip: {when: 'false ||"},
+		files: cartFix(""), edits: []string{
+			"title: Build and tests are no worse than at baseline\n    skip: {when: 'run.commit == run.baseline ||", "at: baseline\n    skip: {when: 'false ||",
+			// Gate 4.2 would notice first that the proof is missing there.
+			"stages.proven.result.tests)", "stages.proven.result.tests.slice(0, 0))",
+		},
 	}},
 	{gate: "6.2", name: "production changing twice", says: "a second time", cure: cure{
 		database: true, inputs: asks, answer: "approve",
