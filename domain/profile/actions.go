@@ -72,7 +72,7 @@ var actions = withAuditActions(map[string]action{
 		outcomes: []string{Passed, Failed, "incomplete"}, required: []string{"command", "files", "base"},
 		with: map[string]shape{"command": filledShape, "build": textShape, "files": textsShape, "base": filledShape, "tests": textsShape},
 	},
-	"test_changes": {outcomes: verdicts, with: map[string]shape{"base": filledShape}, required: []string{"base"}},
+	"test_changes": {outcomes: verdicts, with: map[string]shape{"base": filledShape, "history": {want: expr.Bool}}, required: []string{"base"}},
 	"detect": {
 		outcomes: []string{"clean", "found"}, with: map[string]shape{"commands": {want: expr.List}, "tolerant": {want: expr.Bool}},
 		required: []string{"commands"},

@@ -149,7 +149,7 @@ stages:
     title: Look for weakened tests
     phase: Goal
     use: test_changes
-    with: {base: {expr: run.first_baseline}}
+    with: {base: {expr: run.first_baseline}, history: true}
     next: {passed: goal_check, failed: goal_check, error: verdict}
 
   - id: goal_check
