@@ -55,7 +55,7 @@ func entrySign(p *profile.Profile, e runlog.Entry) sign {
 	case runlog.TakenOver, runlog.WorkAbandoned, runlog.ForkVoided, runlog.ForkExpired, runlog.ProviderAwaited, runlog.WatchChanged,
 		runlog.StopBlocked, runlog.OperatorLetGo, runlog.QuestionDenied:
 		return sign{tone: warn, glyph: iconAlert}
-	case runlog.RunStarted, runlog.Answered, runlog.Paused, runlog.Resumed, runlog.CancelRequested, runlog.OperatorAttached:
+	case runlog.RunStarted, runlog.Answered, runlog.Paused, runlog.Resumed, runlog.CancelRequested, runlog.OperatorAttached, runlog.NoteAdded:
 		return sign{tone: accent, glyph: iconPerson}
 	case runlog.AuthorityFixed, runlog.AuthorityWidened:
 		return sign{tone: accent, glyph: iconShield}

@@ -42,7 +42,21 @@ func (t *step) inherit() (string, error) {
 		t.s.Authority = *in.Authority
 		t.write(runlog.Entry{Kind: runlog.AuthorityFixed, Paths: in.Authority.Write})
 	}
-	return in.Stage, nil
+	return in.Stage, t.skipAgain()
+}
+
+// skipAgain holds each skip on the way to the gate against its condition, since a skip is no evidence and is never inherited.
+func (t *step) skipAgain() error {
+	for _, stage := range t.p.Stages {
+		if r := t.s.Track(state.Root).Records[stage.ID]; r == nil || r.Status != runlog.NotApplicable {
+			continue
+		}
+		if skip, _ := t.holds(&state.Visit{Stage: stage.ID}, "skip", stage.Skip.When); !skip {
+			return domain.Refuse(domain.Conflict, "The closed run skipped the stage %s, which now applies.", stage.ID).
+				Then("Start from the gate %s, or an earlier one.", stage.Gate)
+		}
+	}
+	return nil
 }
 
 // readInheritance replays the closed run's log against its evidence, so nothing is inherited that would not verify.
@@ -97,7 +111,7 @@ func bare(s *state.State, old *state.Track) []*state.Track {
 	tracks := []*state.Track{track}
 	for _, id := range slices.Sorted(maps.Keys(old.Records)) {
 		r := *old.Records[id]
-		r.Inherited, r.Work, r.Effort = true, 0, state.Effort{Retries: r.Effort.Retries, Last: r.Effort.Last}
+		r.Inherited, r.Work, r.Effort = r.Status == runlog.Verified || old.ID != state.Root, 0, state.Effort{Retries: r.Effort.Retries, Last: r.Effort.Last}
 		track.Records[id] = &r
 		for i := 0; r.List != nil && i < len(r.List.Items); i++ {
 			tracks = append(tracks, bare(s, s.Track(r.List.Items[i]))...)
@@ -121,9 +135,11 @@ func (t *step) takeTracks(tracks []*state.Track) {
 		for _, id := range slices.Sorted(maps.Keys(records)) {
 			r := records[id]
 			t.setRecord(track.ID, id, r)
-			moments = append(moments, moment{&r.Seq, runlog.Entry{
-				Kind: runlog.StageInherited, Stage: id, Item: item.Label, Outcome: r.Outcome, Status: r.Status, Commit: r.Commit,
-			}})
+			e := runlog.Entry{Kind: runlog.StageInherited, Stage: id, Item: item.Label, Outcome: r.Outcome, Status: r.Status, Commit: r.Commit}
+			if !r.Inherited {
+				e = runlog.Entry{Kind: runlog.StageSkipped, Stage: id, Status: r.Status, To: t.p.Stage(id).Skip.To, DecidedBy: runlog.Rule, Reasons: r.Reasons}
+			}
+			moments = append(moments, moment{&r.Seq, e})
 		}
 		if item.Settled != 0 {
 			moments = append(moments, moment{&item.Settled, runlog.Entry{Kind: runlog.ItemInherited, Stage: item.List, Item: item.Label, Outcome: string(item.Status)}})

@@ -145,6 +145,23 @@ func TestARerunHasNoWidenedAuthority(t *testing.T) {
 	other.want("another baseline is refused", domain.IsRefusal(other.try(begin), domain.Invalid), true)
 }
 
+func TestARerunDecidesASkipAgain(t *testing.T) {
+	const skipping = `stages:
+  - {id: lint, run: make, skip: {when: 'WHEN', to: test}, next: {passed: test, failed: bad}}
+  - {id: test, run: make, require: [has(stages.lint)], next: {passed: ok, failed: bad}}`
+	old := start(t, strings.Replace(skipping, "WHEN", `config.lint == ""`, 1))
+	old.finish("test", exits(1))
+	w := old.from("test")
+	w.want("skipped, and not inherited", []any{w.last(runlog.StageSkipped).Stage, w.summary().Follows.Inherited}, []any{"lint", []string{}})
+	w.finish("test", exits(0))
+	w.wantEnd("ok")
+	w.wantReplay()
+
+	old = start(t, strings.Replace(skipping, "WHEN", `run.id == "r1"`, 1))
+	old.finish("test", exits(1))
+	old.wantBarred("test", "reads the stage lint")
+}
+
 func TestARerunLooksAtTheWatchedActionFirst(t *testing.T) {
 	old := start(t, `watch: {stage: terms, to: invalidated}
 stages:

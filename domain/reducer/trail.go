@@ -78,7 +78,7 @@ func (tr *Trail) Openings() ([]Opening, error) {
 		o, kept := Opening{Gate: tr.gateOf(s), Commit: s.Commit(), Inherits: []string{}}, stillValid(tr.p, s)
 		o.Barred = tr.barred(s, kept)
 		for _, stage := range tr.p.Stages {
-			if kept[stage.ID] != nil && o.Barred == "" {
+			if r := kept[stage.ID]; r != nil && r.Status == runlog.Verified && o.Barred == "" {
 				o.Inherits = append(o.Inherits, stage.ID)
 			}
 		}
@@ -115,18 +115,31 @@ func (tr *Trail) Choose(gate string) (string, error) {
 }
 
 // stillValid returns the top-level records that are verified, are about the head, and rest only on others that are.
+// With them come the skips that a rerun can decide again.
 func stillValid(p *profile.Profile, s *state.State) map[string]*state.Record {
 	kept := cloned(s.Track(state.Root).Records)
 	for before := -1; before != len(kept); {
 		before = len(kept)
 		for _, id := range slices.Sorted(maps.Keys(kept)) {
 			unfounded := slices.ContainsFunc(slices.Sorted(maps.Keys(kept[id].Read)), func(read string) bool { return kept[read] == nil })
-			if unfounded || kept[id].Discarded || !s.Current(p, state.Root, id, s.Commit()) {
+			if unfounded || kept[id].Discarded || !s.Current(p, state.Root, id, s.Commit()) && !skipStands(p.Stage(id), s) {
 				delete(kept, id)
 			}
 		}
 	}
 	return kept
+}
+
+// skipStands reports whether a stage was skipped on a condition that is about nothing which has changed, or which a new run changes.
+func skipStands(stage *profile.Stage, s *state.State) bool {
+	records := s.Track(state.Root).Records
+	r := records[stage.ID]
+	if r.Status != runlog.NotApplicable || r.Commit != s.Commit() && !stage.AtBaseline || stage.Skip.When.Uses().Run {
+		return false
+	}
+	return !slices.ContainsFunc(readsOf(stage), func(id string) bool {
+		return id != stage.ID && records[id] != nil && records[id].Digest != r.Read[id]
+	})
 }
 
 // barred says why the way to a gate cannot be taken over, or returns "".

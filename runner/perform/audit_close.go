@@ -131,7 +131,6 @@ type tracer struct {
 }
 
 func (t *tracer) visit(step archive.Step) error {
-	t.last = step
 	read := func(digest domain.Digest, into any) error {
 		content, err := step.Evidence(digest)
 		if err == nil {
@@ -139,6 +138,12 @@ func (t *tracer) visit(step archive.Step) error {
 		}
 		return err
 	}
+	if t.last.State == nil && step.State != nil {
+		if err := t.inheritFixes(step, read); err != nil {
+			return err
+		}
+	}
+	t.last = step
 	var action string
 	if stage := step.Profile.Stage(step.Stage); stage != nil && stage.Use != nil {
 		action = stage.Use.Action
@@ -160,12 +165,28 @@ func (t *tracer) visit(step archive.Step) error {
 		t.handedOver, t.Changed = result.Commit, result.Changed
 		return err
 	case step.WorkKind == runlog.Dispatch && report.Changes != "":
-		var fix audit.Fix
-		var changes []domain.Change
-		err := errors.Join(read(report.Result, &fix.Manifest), read(report.Changes, &changes))
-		fix.Changed = pathsOf(changes)
-		t.Fixes[report.Commit] = fix
-		return err
+		return t.addFix(report.Commit, report.Result, report.Changes, read)
 	}
 	return nil
+}
+
+func (t *tracer) addFix(commit domain.Commit, result, changed domain.Digest, read func(domain.Digest, any) error) error {
+	var fix audit.Fix
+	var changes []domain.Change
+	err := errors.Join(read(result, &fix.Manifest), read(changed, &changes))
+	fix.Changed = pathsOf(changes)
+	t.Fixes[commit] = fix
+	return err
+}
+
+// inheritFixes takes the commits that a rerun starts with, whose dispatches are in the log of the run before it.
+func (t *tracer) inheritFixes(start archive.Step, read func(domain.Digest, any) error) (err error) {
+	for id, track := range start.State.Tracks.All() {
+		for stage, r := range track.Records {
+			if r.Inherited && r.Changes != "" && start.State.StageIn(start.Profile, id, stage).Agent != nil {
+				err = errors.Join(err, t.addFix(r.Commit, r.Result, r.Changes, read))
+			}
+		}
+	}
+	return err
 }
