@@ -101,7 +101,8 @@ func (t *step) admitSubmitter(v *state.Visit) error {
 // that the configuration names for its role. With none, it waits for another conversation.
 func (t *step) divertAudit(v *state.Visit, w *state.Work, agent *profile.Agent) {
 	w.Commit = t.commit(v)
-	if w.Provider != state.HandoffProvider || agent.Provider != nil || t.s.Operator == nil || !t.s.Bars(t.s.Operator.Conversation, w) {
+	queued := &state.Visit{Fork: v.Fork, Work: w}
+	if w.Provider != state.HandoffProvider || agent.Provider != nil || t.s.Operator == nil || !t.s.Bars(t.s.Operator.Conversation, queued) {
 		return
 	}
 	if name, model, _ := strings.Cut(t.def.ProviderFor("", w.Role), ":"); name != "" {

@@ -97,9 +97,27 @@ func TestAnAuditIsNotForWhoeverHeldTheWritingTask(t *testing.T) {
 	w.wantRefusal(said("a", runlog.OperatorAttached), domain.Forbidden)
 	w.do(from("c", w.finished(review, says("done"))))
 
+	// Nor does a writer decide whether its change is kept.
+	keep := w.handOff("keep")
 	w.do(said("a", runlog.OperatorAttached))
-	w.operate("keep", chooses("keep"))
+	w.wantRefusal(claiming("a", keep), domain.Forbidden)
+	w.wantRefusal(from("a", w.finished(keep, chooses("keep"))), domain.Forbidden)
+	w.wantRefusal(said("a", runlog.StopAttempted), domain.Stale)
+	w.do(said("c", runlog.OperatorAttached))
+	w.do(claiming("c", keep))
+	w.do(from("c", w.finished(keep, chooses("keep"))))
 	w.want("decided by the operator", w.summary().Decisions.Elevated, 1)
+}
+
+func TestAWritersForkGoesToTheConfiguredProviderButAWorkersQuestionDoesNot(t *testing.T) {
+	w := operated(t, "provider: claude\nroles: {operator: codex}")
+	w.operate("plan", says("done"))
+	w.operate("work", says("done").writing("src/a"))
+	w.finish("review", asksWhich())
+	w.want("who settles the question", w.work("review").Provider, "handoff")
+	w.operate("review", chooses("x"))
+	w.finish("review", says("done"))
+	w.want("who settles the fork", w.work("keep").Provider, "codex")
 }
 
 func TestAnAuditGoesToTheConfiguredProvider(t *testing.T) {
@@ -232,10 +250,12 @@ func (a *audit) operators(before *state.State, e runlog.Sealed) {
 	case runlog.OperatorAttached:
 		books.Conversation = e.Event.Conversation.ID
 	case runlog.HandoffClaimed:
-		work := before.VisitOf(e.Work).Work
+		v := before.VisitOf(e.Work)
+		work := v.Work
+		judges := work.Kind == runlog.Dispatch || before.Fork(v.Fork).Kind == state.Declared
 		if work.Writes() {
 			books.writers = append(books.writers, books.Conversation)
-		} else if work.Kind == runlog.Dispatch && work.Commit != before.Baseline && slices.Contains(books.writers, books.Conversation) {
+		} else if judges && work.Commit != before.Baseline && slices.Contains(books.writers, books.Conversation) {
 			a.fail("%s claimed the audit of its own change", books.Conversation)
 		}
 	case runlog.WorkFinished:

@@ -38,6 +38,7 @@ func (t *step) queueOperator(v *state.Visit) {
 		t.escalate(v, because(runlog.NoProvider, OperatorRole, ""))
 		return
 	}
+	t.divertAudit(v, w, &profile.Agent{})
 	if t.allot(v, w) {
 		t.queue(v, w)
 	}

@@ -67,10 +67,13 @@ func (s *State) Guards(conversation string) bool {
 // Writes reports whether the work may change its checkout.
 func (w *Work) Writes() bool { return slices.Contains(w.Tools, profile.ToolWrite) }
 
-// Bars reports whether the work would be the conversation's audit of its own change: a
-// dispatch that only reads, at a commit of the run's, for one that has held a writing task.
-func (s *State) Bars(conversation string, w *Work) bool {
-	return w.Kind == runlog.Dispatch && !w.Writes() && w.Commit != s.Baseline && slices.Contains(s.Writers, conversation)
+// Bars reports whether a visit's work would be the conversation's audit of its own change: a dispatch that
+// only reads, or a declared fork's elevation, at a commit of the run's, for one that has held a writing task.
+// A worker's question and a control fork pass no judgement on a change.
+func (s *State) Bars(conversation string, v *Visit) bool {
+	w := v.Work
+	judges := w.Kind == runlog.Dispatch && !w.Writes() || w.Kind == runlog.Elevation && s.Fork(v.Fork).Kind == Declared
+	return judges && w.Commit != s.Baseline && slices.Contains(s.Writers, conversation)
 }
 
 // TaskFor returns the handoff that the conversation holds, or else the oldest that it may claim, or nil.
@@ -78,7 +81,7 @@ func (s *State) TaskFor(conversation string) *Visit {
 	var free *Visit
 	for _, v := range s.Visits {
 		switch {
-		case v.Phase != HandedOff || s.Bars(conversation, v.Work):
+		case v.Phase != HandedOff || s.Bars(conversation, v):
 		case v.Work.ClaimedBy == conversation:
 			return v
 		case !s.Halted():
@@ -95,7 +98,7 @@ func (s *State) HasWorkFor(conversation string) bool {
 
 // CheckAudit refuses a conversation the audit of its own change.
 func (s *State) CheckAudit(conversation string, v *Visit) error {
-	if !s.Bars(conversation, v.Work) {
+	if !s.Bars(conversation, v) {
 		return nil
 	}
 	return domain.Refuse(domain.Forbidden, "The task at %s audits changes that this conversation worked on.", v.Stage).

@@ -225,7 +225,7 @@ func (s *State) listVisits(sum *Summary) {
 		case HandedOff:
 			h := HandoffIn(v.Work.Launch.Handoff)
 			h.Work, h.Stage, h.Item, h.Role = v.Work.ID, v.Stage, active.Item, v.Work.Role
-			h.ClaimedBy, h.Barred = v.Work.ClaimedBy, s.Operator != nil && s.Bars(s.Operator.Conversation, v.Work)
+			h.ClaimedBy, h.Barred = v.Work.ClaimedBy, s.Operator != nil && s.Bars(s.Operator.Conversation, v)
 			sum.Handoffs = append(sum.Handoffs, h)
 		}
 		sum.Active = append(sum.Active, active)
