@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"chassis/runner/hook"
 	"chassis/runner/provider/modeltest"
 )
 
@@ -44,7 +46,7 @@ func (p *puppet) hears(words string) modeltest.Turn {
 	p.t.Helper()
 	select {
 	case turn := <-p.turns:
-		if !strings.Contains(strings.ReplaceAll(turn.Result, `\"`, `"`), words) {
+		if !tells(turn, words) {
 			p.t.Fatalf("the model was not told %q, but:\n%s", words, turn.Result)
 		}
 		return turn
@@ -52,6 +54,45 @@ func (p *puppet) hears(words string) modeltest.Turn {
 		p.t.Fatalf("the model got no turn, and waited to be told %q", words)
 		panic("unreachable")
 	}
+}
+
+func tells(turn modeltest.Turn, words string) bool {
+	return strings.Contains(strings.ReplaceAll(turn.Result, `\"`, `"`), words)
+}
+
+// begins waits for a turn that offers Chassis's tools. A CLI may send its first prompt before their server is up.
+func (p *puppet) begins() {
+	p.t.Helper()
+	turn, idle := p.hears(""), 0
+	if !poll(func() bool {
+		if strings.Contains(turn.Request, "search_checkout") {
+			return true
+		}
+		// Each command differs, since a CLI takes repeated calls for a loop.
+		idle++
+		turn = p.does(modeltest.Shell(fmt.Sprint("echo ", idle)), "")
+		return false
+	}) {
+		p.t.Fatal("the model was never offered Chassis's tools")
+	}
+}
+
+// steps calls a tool. On a slow machine that gives up waiting for work under way, and the model then asks again.
+func (p *puppet) steps(name string, arguments map[string]any, told string) modeltest.Turn {
+	p.t.Helper()
+	turn := p.does(tool(name, arguments), "")
+	if name != "wait_for_change" {
+		name = "next_task"
+	}
+	for range 3 {
+		if tells(turn, "Chassis is working") {
+			turn = p.does(tool(name, map[string]any{"run": "run"}), "")
+		}
+	}
+	if !tells(turn, told) {
+		p.t.Fatalf("the model was not told %q, but:\n%s", told, turn.Result)
+	}
+	return turn
 }
 
 func (p *puppet) does(reply modeltest.Reply, told string) modeltest.Turn {
@@ -85,34 +126,41 @@ func TestAgentsOperator(t *testing.T) {
 			term.addUser("lead", "approver")
 
 			first := converse(agent, cli, append(slices.Clone(args), "Diagnose the failing check.")...)
-			model.hears("")
-			work := workIn(model.does(tool("start_run", map[string]any{"profile": "diagnose", "id": "run"}), "submit_result"))
+			model.begins()
+			work := workIn(model.steps("start_run", map[string]any{"profile": "diagnose", "id": "run"}, "submit_result"))
 			if turn := model.does(modeltest.Say("That is enough for today."), ""); !strings.Contains(turn.Request, "is not finished, so go on") {
 				t.Fatal("the model was not told why it must go on")
 			}
 			askAndEscalate(term, model, first, work)
 
-			model.does(tool("next_task", map[string]any{"run": "run"}), "submit_result")
+			model.steps("next_task", map[string]any{"run": "run"}, "submit_result")
 			killed := term.summary("run").Operator.Conversation
 			model.replies <- modeltest.Hang()
 			first.kill()
 
-			second := converse(agent, cli, append(args, "Continue the Chassis run called run.")...)
-			model.hears("")
-			work = workIn(model.does(tool("next_task", map[string]any{"run": "run", "conversation": killed}), "submit_result"))
+			converse(agent, cli, append(args, "Continue the Chassis run called run.")...)
+			model.begins()
+			work = workIn(model.steps("next_task", map[string]any{"run": "run", "conversation": killed}, "submit_result"))
 			model.does(modeltest.ReadFile(term.summary("run").Handoffs[0].Checkout+"/src/answer"), "forty-one")
-			model.does(tool("submit_result", map[string]any{"run": "run", "work": work, "result": diagnosedBy("forty-one")}), `"terminal":"diagnosed"`)
+			model.steps("submit_result", map[string]any{"run": "run", "work": work, "result": diagnosedBy("forty-one")}, `"terminal":"diagnosed"`)
 			if cli != "gemini" {
 				shell := model.does(modeltest.Shell(`echo "id=$CLAUDE_CODE_SESSION_ID$CODEX_THREAD_ID"`), "id=")
 				equal(t, "whether the shell names the same conversation", strings.Contains(shell.Result, term.summary("run").Operator.Conversation), true)
 			}
-			model.replies <- modeltest.Say("The answer is off by one.")
-			if !poll(func() bool { return second.shows("off by one") }) {
-				t.Fatal("the last message was not shown")
-			}
-
 			s := term.summary("run")
 			o := s.Operator
+			equal(t, "whether the model could pass for the killed conversation", o.Conversation == killed, false)
+
+			// A stop that finds no open run passes, and clears the conversation's mark.
+			marked := func() bool {
+				_, marked, err := hook.MarksIn(term.getenv("CHASSIS_HOME")).Find(o.Conversation)
+				must(t, err)
+				return marked
+			}
+			equal(t, "whether the conversation is marked", marked(), true)
+			model.replies <- modeltest.Say("It is diagnosed.")
+			equal(t, "whether the last stop passed", poll(func() bool { return !marked() }), true)
+
 			equal(t, "conversations, blocked stops, denied and authorised questions, manual resumes",
 				[]int{o.Attachments, o.BlockedStops, o.DeniedQuestions, o.AllowedQuestions, s.ManualResumes}, []int{2, 1, 2, 1, 0})
 			term.run(0, "verify", "run")
@@ -132,16 +180,17 @@ func askAndEscalate(term terminal, model *puppet, cli *screen, work int) {
 	}), `"waiting_on":"human"`)
 
 	model.replies <- modeltest.Ask(question, "Heads", "Tails")
-	if !poll(func() bool { return cli.shows("Choose Tails") }) {
-		model.t.Fatal("the authorised question was not put to the user")
+	if !poll(func() bool { return term.summary("run").Operator.AllowedQuestions > 0 }) {
+		model.t.Fatal("the question was not authorised")
 	}
+	// The screen is no signal, because a CLI redraws only the cells that change. Until the question is up, the key does nothing.
 	poll(func() bool { cli.press("\r"); return len(model.turns) > 0 })
 	model.hears("Heads")
 	model.does(modeltest.Ask(question, "Heads", "Tails"), "no escalation authorises this question")
 
 	token := strings.TrimSpace(term.run(0, "token", "create", "lead"))
 	term.with("CHASSIS_TOKEN="+token).run(0, "answer", term.summary("run").Escalation.ID, "second")
-	model.does(tool("wait_for_change", map[string]any{"run": "run"}), "is ready")
+	model.steps("wait_for_change", map[string]any{"run": "run"}, "is ready")
 }
 
 // TestAgentsOperatorOverHTTP gives each CLI a member's token, and neither the server's home nor its database.
@@ -159,13 +208,13 @@ func TestAgentsOperatorOverHTTP(t *testing.T) {
 			agent.run(0, "hook", "install", cli, "--server", address)
 
 			converse(agent, cli, append(args, "Diagnose the failing check.")...)
-			model.hears("")
-			work := workIn(model.does(tool("start_run", map[string]any{"profile": "diagnose", "repository": "shop", "id": "run"}), "submit_result"))
+			model.begins()
+			work := workIn(model.steps("start_run", map[string]any{"profile": "diagnose", "repository": "shop", "id": "run"}, "submit_result"))
 			if turn := model.does(modeltest.Say("That is enough for today."), ""); !strings.Contains(turn.Request, "is not finished, so go on") {
 				t.Fatal("the model was not told why it must go on")
 			}
 			model.does(tool("read_checkout", map[string]any{"run": "run", "work": work, "path": "src/answer"}), "forty-one")
-			model.does(tool("submit_result", map[string]any{"run": "run", "work": work, "result": diagnosedBy("forty-one")}), `"terminal":"diagnosed"`)
+			model.steps("submit_result", map[string]any{"run": "run", "work": work, "result": diagnosedBy("forty-one")}, `"terminal":"diagnosed"`)
 		})
 	}
 }

@@ -3,12 +3,12 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -95,12 +95,21 @@ func converse(term terminal, cli string, args ...string) *screen {
 	must(t, err)
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = term.dir, tty, tty, tty
-	cmd.Env = term.with("TERM=xterm-256color", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "NO_BROWSER=true").env
+	cmd.Env = term.with("TERM=xterm-256color", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "NO_BROWSER=true",
+		fmt.Sprint("MCP_TIMEOUT=", patience.Milliseconds())).env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	must(t, cmd.Start())
 	s := &screen{t: t, keys: master, kill: sync.OnceFunc(func() {
+		// A CLI gives some children groups of their own, and one that lived on would write to folders that are being removed.
+		started := descendants(cmd.Process.Pid)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the group that Start made
+		for _, child := range started {
+			_ = child.Kill() // it may have ended
+		}
 		_ = cmd.Wait()
+		for _, child := range started {
+			poll(func() bool { return hasEnded(child.Pid) })
+		}
 	})}
 	go s.watch()
 	t.Cleanup(func() {
@@ -112,17 +121,52 @@ func converse(term terminal, cli string, args ...string) *screen {
 	return s
 }
 
-// watch keeps what is shown, and answers the two queries that the CLIs wait for.
+// stat gives a process's state and its parent's id, or nothing if it is gone.
+func stat(pid int) (state, parent string) {
+	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	text := string(content)
+	if fields := strings.Fields(text[strings.LastIndex(text, ")")+1:]); len(fields) > 1 {
+		return fields[0], fields[1]
+	}
+	return "", ""
+}
+
+func hasEnded(pid int) bool {
+	state, _ := stat(pid)
+	return state == "" || state == "Z"
+}
+
+// descendants lists what a process has started, and what those have.
+func descendants(pid int) (found []*os.Process) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		other, _ := strconv.Atoi(entry.Name())
+		if _, parent := stat(other); parent != strconv.Itoa(pid) {
+			continue
+		}
+		if child, err := os.FindProcess(other); err == nil {
+			found = append(append(found, child), descendants(other)...)
+		}
+	}
+	return found
+}
+
+// queries are what the CLIs ask of a terminal, and wait for.
+var queries = map[string]string{"\x1b[6n": "\x1b[1;1R", "\x1b[c": "\x1b[?62c"}
+
+// watch keeps what is shown, and answers each query in its turn, also one that two reads share.
 func (s *screen) watch() {
 	defer s.keys.Close()
+	var last string
 	for buffer := make([]byte, 64<<10); ; {
 		n, err := s.keys.Read(buffer)
 		if err != nil {
 			return
 		}
 		_, _ = s.shown.Write(buffer[:n])
-		for query, answer := range map[string]string{"\x1b[6n": "\x1b[1;1R", "\x1b[c": "\x1b[?62c"} {
-			if bytes.Contains(buffer[:n], []byte(query)) {
+		for i := range n {
+			last = last[max(len(last)-3, 0):] + string(buffer[i:i+1])
+			if answer := queries[last[max(strings.LastIndexByte(last, '\x1b'), 0):]]; answer != "" {
 				s.press(answer)
 			}
 		}
@@ -135,9 +179,4 @@ var escapes = regexp.MustCompile(`\x1b(\[[0-9;?<>=]*[ -/]*[@-~]|\][^\x07\x1b]*(\
 
 func (s *screen) text() string {
 	return strings.Join(strings.Fields(escapes.ReplaceAllString(s.shown.String(), " ")), " ")
-}
-
-// shows reports whether some words have been on the screen, however they were spaced.
-func (s *screen) shows(words string) bool {
-	return strings.Contains(strings.ReplaceAll(s.text(), " ", ""), strings.ReplaceAll(words, " ", ""))
 }
