@@ -13,9 +13,6 @@ import (
 	"chassis/domain"
 )
 
-// denied lists the commands that are a person's.
-var denied = []string{"answer", "user", "token"}
-
 // approved lists the tools that need no prompt. start_run is not among them, because a run's inputs can name a command.
 var approved = []string{
 	"next_task", "submit_result", "resolve_fork", "request_escalation", "wait_for_change",
@@ -72,11 +69,11 @@ func (s Setup) codex() ([]edit, []string) {
 			hooksAt("Stop", s.group("", "stop", hookSeconds)),
 			hooksAt("PreToolUse", s.group("request_user_input.*", "ask", hookSeconds), s.group("mcp__chassis__.*", "call", hookSeconds))),
 		serverTables(filepath.Join(dir, "config.toml"), slices.Concat([]string{"[mcp_servers.chassis]"}, server, []string{
+			// A first call may start the database, and then wait for work under way.
+			"startup_timeout_sec = 60", "tool_timeout_sec = 180",
 			`default_tools_approval_mode = "approve"`, "", "[mcp_servers.chassis.tools.start_run]", `approval_mode = "prompt"`,
 		})...),
-		ownFile(filepath.Join(dir, "rules", "chassis.rules"),
-			"prefix_rule(pattern = ["+quoted([]string{"chassis", s.Program})+", "+quoted(denied)+`], decision = "forbidden")`,
-			"prefix_rule(pattern = ["+quoted([]string{"chassis", s.Program})+`, "--json", `+quoted(denied)+`], decision = "forbidden")`),
+		ownFile(filepath.Join(dir, "rules", "chassis.rules"), s.codexRules()...),
 	}, notes
 }
 

@@ -33,9 +33,11 @@ type Report struct {
 	Notes []string `json:"notes"`
 }
 
-// edit turns a file's text into what it should be. Empty text stands for no file.
+// edit turns a file's text into what it should be. A file that is not there has no text.
 type edit struct {
-	path  string
+	path string
+	// own says that the file is Chassis's alone. No other is ever removed, since an empty one may be the user's.
+	own   bool
 	apply func(text []byte, add bool) (_ []byte, note string, _ error)
 }
 
@@ -70,6 +72,7 @@ func (s Setup) change(cli string, add bool) (Report, error) {
 			notes = append(notes, e.path+" "+note)
 		}
 		if !bytes.Equal(f.text, f.wanted) {
+			f.own = e.own
 			changed = append(changed, f)
 		}
 	}
@@ -96,7 +99,7 @@ const byteOrderMark = "\uFEFF"
 type file struct {
 	path, target string
 	mode         fs.FileMode
-	marked       bool
+	marked, own  bool
 	text, wanted []byte
 }
 
@@ -130,13 +133,10 @@ func open(path string) (*file, error) {
 
 // write replaces the file in one step, through its links and with its mode.
 func (f *file) write() error {
-	if info, err := os.Lstat(f.path); err == nil && info.Mode().IsRegular() && len(f.wanted) == 0 {
+	if info, err := os.Lstat(f.path); err == nil && info.Mode().IsRegular() && f.own && len(f.wanted) == 0 {
 		return os.Remove(f.path)
 	}
 	content := f.wanted
-	if len(content) == 0 && filepath.Ext(f.path) == ".json" {
-		content = []byte("{}\n")
-	}
 	if f.marked {
 		content = append([]byte(byteOrderMark), content...)
 	}
@@ -166,7 +166,7 @@ const ownHeader = "# Written by chassis hook install, and removed by chassis hoo
 
 // ownFile is a file that holds nothing but Chassis's rules.
 func ownFile(path string, lines ...string) edit {
-	return edit{path, func(text []byte, add bool) ([]byte, string, error) {
+	return edit{path: path, own: true, apply: func(text []byte, add bool) ([]byte, string, error) {
 		theirs := len(text) > 0 && !bytes.HasPrefix(text, []byte(ownHeader))
 		switch {
 		case theirs && add:

@@ -78,6 +78,17 @@ func (h home) want(want files) {
 	}
 }
 
+// emptied is what an undo leaves: the user's files, and nothing in those of the CLI's that were not there.
+func emptied(cli string, theirs files) files {
+	left := map[string]files{
+		"claude": {claudeSettings: "{}\n", ".claude.json": "{}\n"},
+		"codex":  {codexConfig: "", ".codex/hooks.json": "{}\n"},
+		"gemini": {geminiSettings: "{}\n"},
+	}[cli]
+	maps.Copy(left, theirs)
+	return left
+}
+
 func cliOf(name string) string { return strings.Trim(strings.Split(name, "/")[0], ".") }
 
 func TestInstallingCanBeRepeatedAndUndoneToTheByte(t *testing.T) {
@@ -89,6 +100,8 @@ func TestInstallingCanBeRepeatedAndUndoneToTheByte(t *testing.T) {
     "permissions": {"deny": ["Read(.env)"], "defaultMode": "plan"},
     "big": 12345678901234567890, "text": "<\u00e9>"
 }`},
+		"an empty object":      {claudeSettings, "{}\n"},
+		"an empty file":        {codexConfig, ""},
 		"one line":             {claudeSettings, `{"model":"opus" , "permissions":{"deny":["a" ]} }`},
 		"Windows":              {claudeSettings, "\uFEFF{\r\n\t\"model\": \"opus\"\r\n}\r\n"},
 		"a repeated key":       {claudeSettings, `{"hooks": 1, "hooks": {"Stop": [{"hooks": []}]}}`},
@@ -114,7 +127,7 @@ func TestInstallingCanBeRepeatedAndUndoneToTheByte(t *testing.T) {
 			}
 			h.want(installed)
 			h.do(install.Remove, cli)
-			h.want(files{tc.file: tc.text})
+			h.want(emptied(cli, files{tc.file: tc.text}))
 		})
 	}
 }
@@ -135,7 +148,7 @@ func TestInstallingFromElsewhereReplacesTheOldEntries(t *testing.T) {
 		h.Server = ""
 		h.do(install.Add, cli)
 		h.do(install.Remove, cli)
-		h.want(files{})
+		h.want(emptied(cli, nil))
 	}
 }
 
@@ -165,7 +178,7 @@ func TestALinkAndAModeAreKept(t *testing.T) {
 		t.Errorf("the link's target has the mode %v, and holds %q", info.Mode(), h.files()["dotfiles/settings.json"])
 	}
 	h.do(install.Remove, "claude")
-	h.want(before)
+	h.want(emptied("claude", before))
 }
 
 func TestAFileThatCannotBeChangedLeavesEveryFileAlone(t *testing.T) {
@@ -187,5 +200,24 @@ func TestAFileThatCannotBeChangedLeavesEveryFileAlone(t *testing.T) {
 			t.Errorf("%q: got %v, want %q", tc.text, err, tc.says)
 		}
 		h.want(files{tc.file: tc.text})
+	}
+}
+
+func TestEveryCLIIsDeniedWhatActsForAPerson(t *testing.T) {
+	h := newHome(t, nil)
+	for _, cli := range []string{"claude", "codex", "gemini"} {
+		h.do(install.Add, cli)
+	}
+	installed := h.files()
+	for _, command := range []string{"answer", "user", "token", "pair", "switch", "set", "note", "resume", "schedule", "defects ignore"} {
+		for file, rule := range map[string]string{
+			claudeSettings:                  `"Bash(chassis ` + command + ` *)"`,
+			".codex/rules/chassis.rules":    `chassis"], "` + strings.ReplaceAll(command, " ", `", "`) + `"], decision = "forbidden")`,
+			".gemini/policies/chassis.toml": `"chassis ` + command + `"`,
+		} {
+			if !strings.Contains(installed[file], rule) {
+				t.Errorf("%s lacks %s", file, rule)
+			}
+		}
 	}
 }

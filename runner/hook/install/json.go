@@ -27,7 +27,7 @@ type entry struct {
 
 // jsonFile edits a file's entries. lenient says that its CLI reads comments.
 func jsonFile(path string, lenient bool, entries ...entry) edit {
-	return edit{path, func(text []byte, add bool) ([]byte, string, error) {
+	return edit{path: path, apply: func(text []byte, add bool) ([]byte, string, error) {
 		source, note := text, ""
 		if len(bytes.TrimSpace(text)) == 0 {
 			source = []byte("{}\n")
@@ -49,14 +49,10 @@ func jsonFile(path string, lenient bool, entries ...entry) edit {
 				err = errors.Join(err, l.add(&root, e))
 			}
 		}
-		switch wanted := root.Pack(); {
-		case err != nil || reflect.DeepEqual(before, plain(root)):
+		if err != nil || reflect.DeepEqual(before, plain(root)) {
 			return text, note, err
-		case string(bytes.TrimSpace(wanted)) == "{}":
-			return nil, note, nil
-		default:
-			return wanted, note, nil
 		}
+		return root.Pack(), note, nil
 	}}
 }
 

@@ -20,7 +20,7 @@ var (
 // serverTables keeps the tables under mcp_servers.chassis in Codex's configuration. They are
 // found by name and not between markers, because Codex adds tables of its own in between.
 func serverTables(path string, lines ...string) edit {
-	return edit{path, func(text []byte, add bool) ([]byte, string, error) {
+	return edit{path: path, apply: func(text []byte, add bool) ([]byte, string, error) {
 		theirs, present, err := splitConfig(text)
 		if err != nil {
 			return nil, "", err
