@@ -114,12 +114,13 @@ func (o *Opener) Open(ctx context.Context, commit domain.Commit, text Text) (Pul
 	// A pull request's head follows a push after a moment.
 	for attempt := 1; ; attempt++ {
 		pull, err := o.g.ReadPull(ctx, number)
-		if err != nil || pull.Head == commit {
+		switch {
+		case err != nil || pull.Head == commit:
 			return pull, err
-		} else if pull.State == PullMerged {
+		case pull.State == PullMerged:
 			return pull, domain.Refuse(domain.Conflict, "Pull request %d was merged at %s, and lacks %s.", number, pull.Head.Short(), commit.Short()).
 				Then("Start a new run for the rest.")
-		} else if attempt > readAttempts+1 {
+		case attempt > readAttempts+1:
 			return pull, domain.Refuse(domain.Conflict, "Pull request %d is at %s, and not at %s.", number, pull.Head.Short(), commit.Short()).
 				Then("Look at who else has pushed to its branch.")
 		}
