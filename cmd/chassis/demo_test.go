@@ -67,8 +67,11 @@ func TestDemo(t *testing.T) {
 
 	running.awaitSlow("Answer it on the page")
 	phone.WaitText("Analysts can read customers' password digests")
+	// The log and the operator's decisions also link to questions.
+	const question = `a.button-primary[href^="/e/"]`
+	phone.Wait("document.querySelector('" + question + "') !== null")
 	lookAt(t, phone, "run-waiting")
-	phone.Follow(`a[href^="/e/"]`)
+	phone.Follow(question)
 	phone.WaitText("+ billing/billing.go")
 	phone.WaitText("All three are in billing/.")
 	phone.WaitText("before the work that needs them")
