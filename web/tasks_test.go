@@ -122,7 +122,7 @@ func TestTheAPISteersTasksAndSuppliesNoCommand(t *testing.T) {
 	add(`"test_command": "make other"`).refused(http.StatusForbidden, domain.Forbidden)
 	add(`"tool": "gemini"`).refused(http.StatusForbidden, domain.Forbidden)
 	add(`"depends_on": ["nothing"]`).refused(http.StatusBadRequest, domain.Invalid)
-	c.post(apiPrefix+"/runs", `{"repository": "shop", "profile": "tasks", "provider": "handoff",
+	c.post(apiPrefix+"/runs", `{"repository": "shop", "profile": "tasks", "provider": "script",
 		"inputs": {"goal": "G", "tasks": [{"task_id": 1, "intent": "I", "test_command": "make other"}]}}`).refused(http.StatusForbidden, domain.Forbidden)
 	c.post(run+"/inputs/write", `{"value": ["**"]}`).refused(http.StatusBadRequest, domain.Invalid)
 	c.post(run+"/inputs/goal", `{}`).refused(http.StatusBadRequest, domain.Invalid)
