@@ -952,7 +952,7 @@ func surfaceDifferences(p SurfacesPage, all []drift.Difference) templ.Component 
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if p.State.Commit() != p.State.Baseline {
+				if p.Summary.Commit != p.Summary.Baseline {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 77, "<p class=\"banner tone-plain\">A clone that was built from this run's commits holds its new migrations. They are not deployed, so what they change shows as a difference.</p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
