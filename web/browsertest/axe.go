@@ -2,14 +2,17 @@ package browsertest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 )
 
 var axeSource = sync.OnceValues(func() ([]byte, error) {
-	_, here, _, _ := runtime.Caller(0)
-	return os.ReadFile(filepath.Join(filepath.Dir(here), "..", "..", "node_modules", "axe-core", "axe.min.js"))
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(filepath.Dir(string(module)), "node_modules", "axe-core", "axe.min.js"))
 })
 
 // AccessibilityFindings lists what axe-core finds serious or critical in the page, with every
