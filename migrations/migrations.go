@@ -8,3 +8,9 @@ import "embed"
 //
 //go:embed *.sql
 var Files embed.FS
+
+// Version is the number of the last migration. They are numbered from 1, without a gap.
+func Version() int {
+	files, _ := Files.ReadDir(".") // an embedded root is always there
+	return len(files)
+}

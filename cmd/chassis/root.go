@@ -38,6 +38,7 @@ Environment:
 		return domain.Refuse(domain.Invalid, "%v.", err).Then("See %s --help.", cmd.CommandPath())
 	})
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on standard output")
+	a.addVersionFlag(root)
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -45,7 +46,7 @@ Environment:
 			root.AddCommand(cmd)
 		}
 	}
-	group("Get started", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand(), a.serveCommand())
+	group("Get started", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand(), a.serveCommand(), a.versionCommand())
 	group("Run", a.runCommand(), a.resumeCommand(), a.rerunCommand(), a.pauseCommand(), a.cancelCommand(), a.answerCommand(), a.noteCommand(), a.submitCommand(), a.stopCommand(), a.switchCommand())
 	group("Operate from an agent CLI", a.hookCommand(), a.mcpCommand(), a.operateCommand())
 	group("Steer a list of tasks", a.tasksCommand(), a.addCommand(), a.unblockCommand(), a.setCommand(), a.continueCommand())

@@ -28,8 +28,8 @@ const (
 
 const (
 	formatName = "chassis-run"
-	// formatVersion also covers the members of a metrics sample, which verifying recomputes.
-	formatVersion = 1
+	// FormatVersion also covers the members of a metrics sample, which verifying recomputes.
+	FormatVersion = 1
 )
 
 type manifest struct {
@@ -67,7 +67,7 @@ func Export(ctx context.Context, db *storage.DB, id string, to io.Writer) error 
 	if err != nil {
 		return err
 	}
-	m := manifest{Format: formatName, Version: formatVersion, Run: s.summary, Evidence: []listed{}, Bundles: []bundle{}}
+	m := manifest{Format: formatName, Version: FormatVersion, Run: s.summary, Evidence: []listed{}, Bundles: []bundle{}}
 	for _, link := range s.evidence {
 		m.Evidence = append(m.Evidence, listed(link))
 	}

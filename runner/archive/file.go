@@ -105,8 +105,8 @@ func (c *fileChecker) check() error {
 	if err := json.Unmarshal(content, &c.manifest); err != nil || c.manifest.Format != formatName {
 		return broken("The archive's manifest is not readable.")
 	}
-	if c.manifest.Version > formatVersion {
-		return domain.Refuse(domain.Invalid, "The archive has format version %d, and this release reads up to %d.", c.manifest.Version, formatVersion).
+	if c.manifest.Version > FormatVersion {
+		return domain.Refuse(domain.Invalid, "The archive has format version %d, and this release reads up to %d.", c.manifest.Version, FormatVersion).
 			Then("Use a newer release of Chassis.")
 	}
 	c.Run = c.manifest.Run.ID
