@@ -2,12 +2,10 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"path/filepath"
 	"strings"
 
 	"chassis/domain"
-	"chassis/runner/catalog"
 	"chassis/runner/transport"
 	"chassis/storage"
 )
@@ -50,28 +48,28 @@ func (r *Runner) originOf(ctx context.Context, known storage.Repository) string 
 	return transport.Identity(remote.URL())
 }
 
-// registeredFor names the repository of a run that the API or a page would go on from.
-func (r *Runner) registeredFor(ctx context.Context, id string) (string, error) {
+// checkRegistered refuses a run that the API or a page may not go on from.
+func (r *Runner) checkRegistered(ctx context.Context, id string) error {
 	row, err := r.db.Run(ctx, id)
 	if err != nil {
-		return "", err
+		return err
 	}
 	repositories, err := r.db.Repositories(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	for _, known := range repositories {
 		if known.Location == row.Repository {
-			return known.Name, nil
+			return nil
 		}
 	}
-	return "", domain.Refuse(domain.Forbidden, "The repository of the run %s is not registered, so only a terminal on its machine can start another run there.", id).
+	return domain.Refuse(domain.Forbidden, "The repository of the run %s is not registered, so only a terminal on its machine can start another run there.", id).
 		Then("Use that terminal, or have an admin register the repository.")
 }
 
 // RerunRegistered starts a rerun for the API or a page, and leaves it to a server.
 func (r *Runner) RerunRegistered(ctx context.Context, req Rerun) (Run, error) {
-	if _, err := r.registeredFor(ctx, req.Run); err != nil {
+	if err := r.checkRegistered(ctx, req.Run); err != nil {
 		return Run{}, err
 	}
 	p, err := r.PrepareRerun(ctx, req)
@@ -85,23 +83,11 @@ func (r *Runner) RerunRegistered(ctx context.Context, req Rerun) (Run, error) {
 // ContinueRegistered starts a run of the tasks that a closed one has left, for the API or a page.
 // As for any run on a registered repository, the configuration is that of the base commit.
 func (r *Runner) ContinueRegistered(ctx context.Context, closed, id, by string) (Run, error) {
-	name, err := r.registeredFor(ctx, closed)
+	if err := r.checkRegistered(ctx, closed); err != nil {
+		return Run{}, err
+	}
+	p, err := r.prepareRest(ctx, closed, Request{ID: id, By: by}, true)
 	if err != nil {
-		return Run{}, err
-	}
-	p, err := r.PrepareRest(ctx, closed, Request{ID: id, By: by})
-	if err != nil {
-		return Run{}, err
-	}
-	source, files, err := r.registered(ctx, name, p.Ref)
-	if err != nil {
-		return Run{}, err
-	}
-	loaded := catalog.Loaded{Profile: p.def.Profile}
-	if err := json.Unmarshal(p.frozen[0].Content, &loaded.Source); err != nil {
-		return Run{}, err
-	}
-	if p, err = plan(p.Request, source, loaded, files); err != nil {
 		return Run{}, err
 	}
 	run, _, err := r.Start(ctx, p)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"chassis/domain"
+	"chassis/domain/profile"
 	"chassis/runner/workspace/gittest"
 )
 
@@ -69,6 +70,37 @@ func TestAnyNodeCarriesARunOnARemoteAndPushesItsBranch(t *testing.T) {
 	request.ID = "rival"
 	_, err = second.StartRegistered(w.ctx, request)
 	w.equal("whether the exclusive key holds on another node", strings.Contains(fmt.Sprint(err), "Run held holds the exclusive key"), true)
+}
+
+func TestAnotherNodeGoesOnFromAClosedRunOnARemote(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, editingProfile)
+	first, second := w.node(Options{}), w.node(Options{})
+	origin := w.remote(first)
+	w.repo.Commit(gittest.Files{
+		".chassis/config.yaml": "provider: script\nproviders: {script: {command: sh worker.sh}}",
+		"worker.sh":            `[ "$CHASSIS_RUN" != night ] || [ ! -f trail ] || exit 1; ` + appendsItsID,
+	})
+	w.repo.Git("push", "--quiet", "origin", "HEAD")
+	_, err := first.StartRegistered(w.ctx, Registered{Repository: "shop", Profile: "tasks", ID: "night", By: "test", Inputs: map[string]profile.Given{
+		"goal":  {Text: "A whole trail"},
+		"tasks": {Text: "[{task_id: t1, intent: One, required_artifacts: [trail]}, {task_id: t2, intent: Two, required_artifacts: [trail]}]"},
+	}})
+	w.must(err)
+	night := w.carry(first, "night", Closed).State
+	w.equal("the first run's terminal", night.Ending.Terminal, "halted")
+
+	_, err = second.ContinueRegistered(w.ctx, "night", "morning", "test")
+	w.must(err)
+	morning := w.carry(second, "morning", Closed).State
+	w.equal("the terminal, and where the work began", []any{morning.Ending.Terminal, morning.FirstBaseline}, []any{"completed", night.Baseline})
+	w.equal("the remote's branch", strings.Fields(origin.Git("show", "chassis/morning:trail")), []string{"t1", "t2"})
+
+	third := w.node(Options{})
+	again, err := third.RerunRegistered(w.ctx, Rerun{Run: "morning", By: "test"})
+	w.must(err)
+	rerun := w.carry(third, again.State.Run, Closed).State
+	w.equal("the rerun's terminal and branch", []any{rerun.Ending.Terminal, origin.Git("rev-parse", rerun.Branch())}, []any{"completed", morning.Commit()})
 }
 
 func TestABranchThatIsNotOnTheRemoteIsNoSuccess(t *testing.T) {

@@ -117,6 +117,11 @@ func checkRemoteTasks(c *config.Config, tasks, earlier []tasklist.Task) error {
 // PrepareRest plans a new run for the tasks that a closed one has left, under the same profile.
 // What the request leaves empty is as the closed run had it, and the work goes on from that run's branch.
 func (r *Runner) PrepareRest(ctx context.Context, id string, req Request) (*Plan, error) {
+	return r.prepareRest(ctx, id, req, false)
+}
+
+// prepareRest reads the configuration from the working folder, unless there is none or only the committed one may count.
+func (r *Runner) prepareRest(ctx context.Context, id string, req Request, committed bool) (*Plan, error) {
 	run, err := r.Load(ctx, id)
 	if err != nil {
 		return nil, err
@@ -153,7 +158,7 @@ func (r *Runner) PrepareRest(ctx context.Context, id string, req Request) (*Plan
 		return nil, err
 	}
 	files := catalog.Files(catalog.Dir(source.Root))
-	if source.URL != "" {
+	if committed || source.URL != "" {
 		if files, err = r.committedFiles(ctx, source); err != nil {
 			return nil, err
 		}
