@@ -126,6 +126,18 @@ func TestARerunIsNoWayRoundAGate(t *testing.T) {
 	}
 }
 
+func TestARerunThatGoesBackPastItsFirstGateNoLongerOffersIt(t *testing.T) {
+	old := atTest(t, strings.Replace(shipping, "failed: bad, error", "failed: {to: work, max: 1}, error", 1))
+	old.send(runlog.CancelRequested)
+	old.finish("handover", reply{})
+	w := old.from("test")
+	w.finish("test", exits(1))
+	w.send(runlog.CancelRequested)
+	w.finish("handover", reply{})
+	w.wantBarred("test", "last way")
+	w.from("work").wantReplay()
+}
+
 func TestARerunHasNoWidenedAuthority(t *testing.T) {
 	old := start(t, shipping)
 	old.finish("before", exits(1))

@@ -46,6 +46,8 @@ func (tr *Trail) Next(e runlog.Sealed) error {
 		tr.arrivals = tr.arrivals[:at+1]
 	case at >= 0:
 		tr.arrivals = append(tr.arrivals[:at], s)
+	case fresh && tr.beforeRerun(s):
+		tr.arrivals = []*state.State{s}
 	case fresh:
 		tr.arrivals = append(tr.arrivals, s)
 	default:
@@ -53,6 +55,11 @@ func (tr *Trail) Next(e runlog.Sealed) error {
 		tr.arrivals = nil
 	}
 	return nil
+}
+
+// beforeRerun reports whether a rerun has gone back past the gate that its way begins at. What came before that is in another log.
+func (tr *Trail) beforeRerun(s *state.State) bool {
+	return s.FromGate != "" && len(tr.arrivals) > 0 && tr.p.Stage(s.Visits[0].Stage).Index < tr.p.Stage(tr.arrivals[0].Visits[0].Stage).Index
 }
 
 func (tr *Trail) gateOf(s *state.State) string { return tr.p.Stage(s.Visits[0].Stage).Gate }
