@@ -106,20 +106,20 @@ func (p *Performer) BranchExists(ctx context.Context, repository, branch string)
 	return err == nil, notFetched(ctx, repository, err)
 }
 
-// longestPause ends the doubling pauses between pushes to a remote that cannot be reached: two minutes in all.
-const longestPause = 64 * time.Second
+// pushPatience is how long one attempt goes on pushing to a remote that cannot be reached.
+const pushPatience = 2 * time.Minute
 
 // pushResultBranch is the hand-over to a remote. Nobody can cancel a run that is ending, so its wait is bounded.
 func (j *job) pushResultBranch(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
 	defer cancel()
-	for pause := time.Second; ; pause *= 2 {
+	for began, pause := time.Now(), time.Second; ; pause *= 2 {
 		result, err := j.pushBranch(ctx, struct{}{})
 		if err == nil && result.Outcome != "pushed" {
 			return domain.Refuse(domain.Conflict, "The branch %s was not pushed: %s.", result.Branch, result.Reason).
 				Then("The run's commit is kept, and its page has the diff.")
 		}
-		if known, ok := errors.AsType[*failure](err); !ok || known.Kind != domain.Outage || pause > longestPause {
+		if known, ok := errors.AsType[*failure](err); !ok || known.Kind != domain.Outage || time.Since(began) > pushPatience {
 			return err
 		}
 		select {

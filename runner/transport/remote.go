@@ -30,6 +30,8 @@ type Remote struct {
 	environ  []string
 	settings []setting
 	redactor *process.Redactor
+	// patience is how long the remote may take to list its branches.
+	patience time.Duration
 }
 
 type setting struct{ key, value string }
@@ -54,7 +56,7 @@ var (
 )
 
 func open(ctx context.Context, dir, url string, environ []string) (*Remote, error) {
-	r := &Remote{dir: dir, redactor: process.NewRedactor()}
+	r := &Remote{dir: dir, redactor: process.NewRedactor(), patience: time.Minute}
 	for _, entry := range environ {
 		if !strings.HasPrefix(entry, "CHASSIS_") && (!strings.HasPrefix(entry, "GIT_") || forSigningIn.MatchString(entry)) {
 			r.environ = append(r.environ, entry)
@@ -99,6 +101,9 @@ func (r *Remote) URL() string {
 	return userInfo.ReplaceAllString(r.settings[i].value, "://")
 }
 
+// defaultSettings end a transfer that has stood still for two minutes.
+var defaultSettings = []setting{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "120"}}
+
 var fixedSettings = []setting{
 	{"core.hooksPath", os.DevNull}, {"gc.auto", "0"}, {"maintenance.auto", "false"}, {"fetch.unpackLimit", "1"},
 }
@@ -106,7 +111,7 @@ var fixedSettings = []setting{
 // git runs in gitDir with no configuration but that folder's and the carried
 // settings. They travel in the environment, where no list of processes shows them.
 func (r *Remote) git(ctx context.Context, gitDir string, args ...string) (string, error) {
-	settings := slices.Concat(r.settings, fixedSettings)
+	settings := slices.Concat(defaultSettings, r.settings, fixedSettings)
 	env := slices.Concat(r.environ, []string{
 		"GIT_DIR=" + gitDir, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_NO_REPLACE_OBJECTS=1",
 		"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh", fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings)),
@@ -166,7 +171,8 @@ type gitError struct {
 func (e *gitError) Error() string { return fmt.Sprintf("git %s failed: %s", e.command, e.said) }
 
 var outage = regexp.MustCompile(`(?i)could not resolve|failed to connect|couldn't connect|connection (refused|reset|closed|timed out)|` +
-	`operation timed out|network is unreachable|no route to host|returned error: (429|5\d\d)|HTTP (429|5\d\d)|empty reply from server`)
+	`operation timed out|network is unreachable|no route to host|returned error: (429|5\d\d)|HTTP (429|5\d\d)|empty reply from server|` +
+	`host is down|too slow|early EOF|unexpected disconnect|SSL_ERROR_SYSCALL|TLS connection was non-properly terminated|error in the pull function`)
 
 // Unreachable reports whether an error is of the network or the server, and so may pass by itself.
 func Unreachable(err error) bool {

@@ -32,8 +32,12 @@ func (r *Remote) List(ctx context.Context, gitDir string, branches ...string) (L
 		}
 		args = append(args, heads+branch)
 	}
-	out, err := r.git(ctx, gitDir, args...)
-	if err != nil {
+	asking, cancel := context.WithTimeout(ctx, r.patience)
+	defer cancel()
+	out, err := r.git(asking, gitDir, args...)
+	if err != nil && asking.Err() != nil && ctx.Err() == nil {
+		return Listing{}, &gitError{command: args[0], said: "the operation timed out"}
+	} else if err != nil {
 		return Listing{}, err
 	}
 	// Git matches names by their ends, so only whole names are looked up.
