@@ -12,27 +12,33 @@ import (
 	"chassis/runner/tracker"
 )
 
-// chore is recurring work that one server does for all. Two turns can overlap, so it must be safe to do twice.
+// chore is recurring work, which as a rule one server does for all. Two turns can overlap, so it must be safe to do twice.
 type chore struct {
 	name string
 	// variable sets the interval, or switches the chore off on this node.
 	variable string
 	interval time.Duration
 	do       func(context.Context) error
+	// everywhere has each node do it for itself. No turn then waits for the one before, and do bounds its own time.
+	everywhere bool
 }
 
 const choreTimeout = 10 * time.Minute
 
 func (r *Runner) chores() []chore {
-	all := []chore{{"watchdog", "CHASSIS_WATCHDOG_INTERVAL", 15 * time.Minute, r.scanOnSchedule}}
-	all = append(all, chore{"insights", "CHASSIS_INSIGHTS_INTERVAL", 30 * time.Second, r.countOnSchedule})
-	all = append(all, chore{"schedules", "CHASSIS_SCHEDULE_INTERVAL", 15 * time.Second, func(ctx context.Context) error { return r.fireDue(ctx, time.Now()) }})
-	if tracker.Configured(r.performer.Environ) {
-		all = append(all, chore{"labels", "CHASSIS_GITHUB_INTERVAL", time.Minute, (&labelPoller{Runner: r}).poll})
-	} else {
-		all = append(all, chore{"labels without a token", "CHASSIS_GITHUB_INTERVAL", 15 * time.Minute, (&labelPoller{Runner: r}).lackToken})
+	all := []chore{
+		{name: "watchdog", variable: "CHASSIS_WATCHDOG_INTERVAL", interval: 15 * time.Minute, do: r.scanOnSchedule},
+		{name: "insights", variable: "CHASSIS_INSIGHTS_INTERVAL", interval: 30 * time.Second, do: r.countOnSchedule},
+		{
+			name: "schedules", variable: "CHASSIS_SCHEDULE_INTERVAL", interval: 15 * time.Second, everywhere: true,
+			do: func(ctx context.Context) error { return r.fireDue(ctx, time.Now()) },
+		},
 	}
-	return all
+	labels := &labelPoller{Runner: r}
+	if tracker.Configured(r.performer.Environ) {
+		return append(all, chore{name: "labels", variable: "CHASSIS_GITHUB_INTERVAL", interval: time.Minute, do: labels.poll})
+	}
+	return append(all, chore{name: "labels without a token", variable: "CHASSIS_GITHUB_INTERVAL", interval: 15 * time.Minute, do: labels.lackToken})
 }
 
 // startChores takes this node's turns until stop is called or ctx ends.
@@ -60,11 +66,21 @@ func (r *Runner) startChores(ctx context.Context) (stop func(), err error) {
 }
 
 func (r *Runner) takeTurns(ctx context.Context, c chore) {
+	report := func(err error) {
+		if err != nil && ctx.Err() == nil {
+			r.log.Warn("a chore failed", "chore", c.name, "error", string(r.performer.Redact([]byte(err.Error()))))
+		}
+	}
 	ticker := time.NewTicker(min(c.interval/4, time.Minute))
 	defer ticker.Stop()
+	var turns sync.WaitGroup
+	defer turns.Wait()
 	for {
-		if err := r.takeTurn(ctx, c); err != nil && ctx.Err() == nil {
-			r.log.Warn("a chore failed", "chore", c.name, "error", string(r.performer.Redact([]byte(err.Error()))))
+		if c.everywhere {
+			ticker.Reset(c.interval)
+			turns.Go(func() { report(c.do(ctx)) })
+		} else {
+			report(r.takeTurn(ctx, c))
 		}
 		select {
 		case <-ctx.Done():

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -67,6 +69,10 @@ func (r *Runner) registered(ctx context.Context, name, ref string) (workspace.So
 	repository, err := r.db.Repository(ctx, name)
 	if err != nil {
 		return workspace.Source{}, nil, err
+	}
+	if _, err := os.Stat(repository.Location); err != nil && filepath.IsAbs(repository.Location) {
+		return workspace.Source{}, nil, domain.Refuse(domain.Unavailable, "This node cannot open %s, the folder of the repository %s.", repository.Location, name).
+			Then("Use a node that has that folder, or register the repository by its URL.")
 	}
 	source, err := r.performer.Inspect(ctx, repository.Location, ref)
 	if err != nil {

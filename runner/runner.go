@@ -67,6 +67,8 @@ type Runner struct {
 	background   sync.WaitGroup
 	// attend starts listening for hints, renewing claims and sending notifications, once.
 	attend func()
+	// firingOn holds the names of the repositories whose schedules this node is firing.
+	firingOn sync.Map
 
 	mu          sync.Mutex
 	drivers     map[string]*driver

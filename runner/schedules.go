@@ -19,8 +19,9 @@ import (
 
 const (
 	// lateness is how long after its time a firing may still start.
-	lateness      = time.Hour
-	firingsAtOnce = 4
+	lateness = time.Hour
+	// firingTimeout leaves room for a node's first fetch of a large repository.
+	firingTimeout = 30 * time.Minute
 	maxReason     = 1000
 )
 
@@ -99,15 +100,25 @@ func (r *Runner) FireSchedule(ctx context.Context, name, by string) (Run, error)
 
 // fireDue is the chore. Any number of nodes may do it at once, or die in it:
 // a schedule moves on only after its run exists, and a firing's run has one id.
+// A repository's firings go one at a time, so a remote that stalls holds up no other's.
 func (r *Runner) fireDue(ctx context.Context, now time.Time) error {
+	began := time.Now()
 	due, err := r.db.DueSchedules(ctx, now)
 	if err != nil {
 		return err
 	}
 	var firing errgroup.Group
-	firing.SetLimit(firingsAtOnce)
-	for _, name := range due {
-		firing.Go(func() error { return r.fire(ctx, name, now) })
+	for _, d := range due {
+		if _, busy := r.firingOn.LoadOrStore(d.Repository, true); busy {
+			continue
+		}
+		firing.Go(func() (err error) {
+			defer r.firingOn.Delete(d.Repository)
+			for _, name := range d.Schedules {
+				err = errors.Join(err, r.fire(ctx, name, now.Add(time.Since(began).Truncate(time.Minute))))
+			}
+			return err
+		})
 	}
 	return firing.Wait()
 }
@@ -153,10 +164,10 @@ func mayPass(err error) bool {
 // miss gives up the schedule's next firing, and all others before next.
 func (r *Runner) miss(ctx context.Context, s schedule.Schedule, next time.Time) error {
 	f := s.Firing(s.NextAt, "")
-	switch _, err := r.db.Run(ctx, f.ID); {
-	case err == nil:
+	switch started, err := r.db.HasFired(ctx, s.Name, f.ID); {
+	case started:
 		f.Outcome = schedule.Started
-	case domain.IsRefusal(err, domain.NotFound):
+	case err == nil || domain.IsRefusal(err, domain.Conflict):
 		f.Outcome = schedule.Missed
 		f.Reason = "No server saw it in time. The schedule went on from " + next.UTC().Format("2006-01-02 15:04 MST") + "."
 	default:
@@ -166,8 +177,12 @@ func (r *Runner) miss(ctx context.Context, s schedule.Schedule, next time.Time) 
 }
 
 func (r *Runner) startFiring(ctx context.Context, s schedule.Schedule, f schedule.Firing) (Run, error) {
-	if run, err := r.Load(ctx, f.ID); !domain.IsRefusal(err, domain.NotFound) {
-		return run, err
+	ctx, cancel := context.WithTimeout(ctx, firingTimeout)
+	defer cancel()
+	if started, err := r.db.HasFired(ctx, s.Name, f.ID); err != nil {
+		return Run{}, err
+	} else if started {
+		return r.Load(ctx, f.ID)
 	}
 	// This spares the fetch. It is the database that keeps two runs from being open.
 	if err := r.db.CheckOverlap(ctx, s.Name, f.ID); err != nil {
@@ -185,11 +200,17 @@ func (r *Runner) startFiring(ctx context.Context, s schedule.Schedule, f schedul
 	p, err := r.planRegistered(ctx, Registered{
 		Repository: s.Repository, Profile: s.Profile, Ref: s.Ref, ID: f.ID, Provider: s.Provider, By: s.Starter(f), Inputs: inputs,
 	})
+	if err == nil {
+		err = p.checkRemoteCommands()
+	}
 	if err != nil {
 		return Run{}, err
 	}
 	p.schedule = s.Name
-	run, _, err := r.Start(ctx, p)
+	run, attached, err := r.Start(ctx, p)
+	if attached {
+		_, err = r.db.HasFired(ctx, s.Name, f.ID)
+	}
 	return run, err
 }
 

@@ -2,6 +2,9 @@ package runner
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -118,6 +121,57 @@ func TestAFiringIsTriedAgainWhileItsCauseMayPass(t *testing.T) {
 	w.equal("the next firing", w.fired(s.NextAt, "refused", lacking).NextAt, s.NextAt)
 	w.repo.Git("revert", "--no-edit", "HEAD")
 	w.fired(s.NextAt.Add(time.Minute), "started", r)
+}
+
+func TestANodeThatLacksTheFolderLeavesTheFiringToAnother(t *testing.T) {
+	w := newWorld(t, scheduledProfile)
+	s, first, second := w.scheduled("0 2 * * *")
+	w.must(os.Rename(w.repo.Dir, w.repo.Dir+"-away"))
+	w.equal("the next firing", w.fired(s.NextAt, "refused", first).NextAt, s.NextAt)
+	w.must(os.Rename(w.repo.Dir+"-away", w.repo.Dir))
+	w.fired(s.NextAt, "started", second)
+}
+
+func TestAFiringBringsNoCommandAndClaimsNoOthersRun(t *testing.T) {
+	w := newWorld(t, strings.NewReplacer("integer", "string", "== 3", "!= ''").Replace(scheduledProfile))
+	s, r, _ := w.scheduled("0 2 * * *")
+	other := nightly("").Run
+	other.ID = s.Firing(s.NextAt, "").ID
+	_, err := r.StartRegistered(w.ctx, other)
+	w.must(err)
+	s = w.fired(s.NextAt, "refused", r)
+	w.equal(s.Firings[0].Reason, strings.Contains(s.Firings[0].Reason, "the schedule did not start it"), true)
+
+	w.repo.Commit(gittest.Files{".chassis/profiles/sample.yaml": "version: 1\nname: sample\ninputs: {count: string}\nterminals: {seen: success}\n" +
+		`stages: [{id: look, run: {expr: inputs.count}, next: {passed: seen, failed: elevated}}]`})
+	s = w.fired(s.NextAt, "refused refused", r)
+	w.equal(s.Firings[0].Reason, strings.Contains(s.Firings[0].Reason, "becomes a command"), true)
+}
+
+func TestAStalledRemoteHoldsUpNoOthersSchedule(t *testing.T) {
+	w := newWorld(t, scheduledProfile)
+	s, r, _ := w.scheduled("0 2 * * *")
+	asked, answer := make(chan struct{}, 10), make(chan struct{})
+	stalled := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) {
+		asked <- struct{}{}
+		<-answer
+		reply.WriteHeader(http.StatusBadGateway)
+	}))
+	t.Cleanup(stalled.Close)
+	w.must(r.db.AddRepository(w.ctx, "far", stalled.URL+"/far.git"))
+	far := s
+	far.Name, far.Repository, far.NextAt = "far", "far", s.NextAt.Add(-time.Minute)
+	w.must(r.db.AddSchedule(w.ctx, far))
+
+	var first sync.WaitGroup
+	first.Go(func() { w.equal("the chore's error", r.fireDue(w.ctx, far.NextAt), nil) })
+	<-asked
+	w.fired(s.NextAt, "started", r)
+	close(answer)
+	first.Wait()
+	after, err := r.db.Schedule(w.ctx, "far")
+	w.must(err)
+	w.equal("its outcome, and the next firing", []any{after.Firings[0].Outcome, after.NextAt}, []any{schedule.Refused, far.NextAt})
 }
 
 func TestAServerFiresWhatIsDue(t *testing.T) {

@@ -72,9 +72,25 @@ func (db *DB) Schedule(ctx context.Context, name string) (schedule.Schedule, err
 	return s, err
 }
 
-// DueSchedules names those whose next firing has come, the longest due first.
-func (db *DB) DueSchedules(ctx context.Context, now time.Time) ([]string, error) {
-	return list(ctx, db, "list the due schedules", pgx.RowTo[string], `SELECT name FROM schedules WHERE paused_by = '' AND next_at <= $1 ORDER BY next_at`, now)
+// Due names a repository's schedules whose next firing has come, the longest due first.
+type Due struct {
+	Repository string
+	Schedules  []string
+}
+
+// DueSchedules returns what is due, by repository.
+func (db *DB) DueSchedules(ctx context.Context, now time.Time) ([]Due, error) {
+	return list(ctx, db, "list the due schedules", pgx.RowToStructByPos[Due],
+		`SELECT repository, array_agg(name ORDER BY next_at) FROM schedules WHERE paused_by = '' AND next_at <= $1 GROUP BY repository`, now)
+}
+
+// HasFired reports whether a schedule has started the run. It refuses when something else took that id.
+func (db *DB) HasFired(ctx context.Context, name, run string) (bool, error) {
+	starter, found, err := find(ctx, db, "look for the firing's run", pgx.RowTo[string], `SELECT schedule FROM runs WHERE id = $1`, run)
+	if found && starter != name {
+		return false, domain.Refuse(domain.Conflict, "There is a run %s already, and the schedule did not start it.", run).Then("Give other runs ids that no firing will have.")
+	}
+	return found, err
 }
 
 // PauseSchedule stops a schedule's timed firings. Doing it again changes nothing.
