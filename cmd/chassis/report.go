@@ -15,6 +15,7 @@ import (
 	"chassis/domain/runlog"
 	"chassis/domain/state"
 	"chassis/runner"
+	"chassis/runner/transport"
 	"chassis/storage"
 )
 
@@ -44,7 +45,11 @@ func (a *app) report(ctx context.Context, run runner.Run) error {
 	}
 	rows = append(rows, []string{"Log", fmt.Sprintf("%d entries, head %s", s.Seq, s.Head)})
 	if s.Branch != nil {
-		rows = append(rows, []string{"Changes", fmt.Sprintf("git diff %s %s", run.State.Track(state.Root).Base.Short(), *s.Branch)})
+		diff := "git diff " + run.State.Track(state.Root).Base.Short() + " "
+		if transport.IsURL(s.Repository) {
+			diff = "git fetch origin && " + diff + "origin/"
+		}
+		rows = append(rows, []string{"Changes", diff + *s.Branch})
 	}
 	if !standing.Audits(run.Profile) && standing.Artifact(run.Profile, run.State, audit.MarkdownArtifact) != "" {
 		rows = append(rows, []string{"Report", "chassis report " + s.ID})
