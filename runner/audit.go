@@ -59,7 +59,7 @@ func (r *Runner) Report(ctx context.Context, id, format string) (ReportFile, err
 	case standing.Audits(run.Profile) || !standing.EndsAPass(run.Profile):
 		err = checkAudits(run)
 	case f.artifact != audit.MarkdownArtifact:
-		err = domain.Refuse(domain.Invalid, "The report of a fix pass is in Markdown only.").Then("Leave out the format, or use chassis defects list --json.")
+		err = domain.Refuse(domain.Invalid, "The report of a fix pass is in Markdown only.").Then("Leave out the format, or use chassis defect list --json.")
 	}
 	if err != nil {
 		return ReportFile{}, err

@@ -109,7 +109,7 @@ func TestChannelsFromThePageAndTheAPI(t *testing.T) {
 	equal(t, "the next test", decode[notice.Delivery](api.post("/api/v1/channels/hook/test", "")).Status, notice.Accepted)
 	server.Await("lead sent this test")
 	page.submit("/settings/channels/hook", "elevations", "on").leadsTo("/settings/channels#channel-hook")
-	api.post("/api/v1/channels/hook", `{"digest": "07:30"}`).says(`"elevations":true`, `"digest":"07:30"`)
+	api.post("/api/v1/channels/hook", `{"digest_time": "07:30"}`).says(`"elevations":true`, `"digest_time":"07:30"`)
 	page.get("/settings/channels").says("Accepted", "Failed", "A test from Chassis").lacks(servicetest.Token, "whsec_")
 	api.get("/api/v1/channels").says(`"status":"accepted"`).lacks(servicetest.Token, "whsec_")
 

@@ -1,72 +1,13 @@
 package main
 
 import (
-	"bufio"
-	"context"
-	"fmt"
-	"io"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"chassis/domain"
 	"chassis/storage"
 )
-
-type done struct {
-	OK bool `json:"ok"`
-}
-
-// did reports a change that has no other result.
-func (a *app) did(err error, format string, args ...any) error {
-	if err != nil {
-		return err
-	}
-	return a.result(done{OK: true}, format, args...)
-}
-
-const maxPasswordLine = 4096
-
-// readPassword gives up at a signal, which would not end the read, and then turns the terminal's echo on again.
-func (a *app) readPassword(ctx context.Context, fromStdin bool) (string, error) {
-	before, notTerminal := term.GetState(int(os.Stdin.Fd()))
-	var password string
-	read := make(chan error, 1)
-	go func() {
-		var err error
-		password, err = a.askPassword(fromStdin)
-		read <- err
-	}()
-	select {
-	case err := <-read:
-		return password, err
-	case <-ctx.Done():
-		if notTerminal == nil {
-			_ = term.Restore(int(os.Stdin.Fd()), before) // the terminal may have hung up
-		}
-		return "", context.Cause(ctx)
-	}
-}
-
-func (a *app) askPassword(fromStdin bool) (string, error) {
-	if fromStdin {
-		line, err := bufio.NewReader(io.LimitReader(os.Stdin, maxPasswordLine)).ReadString('\n')
-		if err != nil && err != io.EOF {
-			return "", err
-		}
-		return strings.TrimRight(strings.TrimPrefix(line, "\uFEFF"), "\r\n"), nil
-	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return "", domain.Refuse(domain.Invalid, "There is no terminal to ask for the password.").Then("Pipe it in, with --password-stdin.")
-	}
-	fmt.Fprint(a.stderr, "Password: ")
-	password, err := term.ReadPassword(int(os.Stdin.Fd()))
-	fmt.Fprintln(a.stderr)
-	return string(password), err
-}
 
 func (a *app) userCommand() *cobra.Command {
 	var roleName string
@@ -85,7 +26,7 @@ func (a *app) userCommand() *cobra.Command {
 		}
 		return a.result(domain.User{Name: args[0], Role: role}, "Added %s, with the role %s.", args[0], role)
 	}))
-	add.Flags().StringVar(&roleName, "role", string(domain.Viewer), "viewer, member, approver or admin; each includes the one before")
+	add.Flags().StringVar(&roleName, "role", string(domain.Viewer), "the `role`: viewer, member, approver or admin; each includes the one before")
 	password := command("password NAME", "Set a user's password, and sign them out everywhere", a.opened(func(cmd *cobra.Command, args []string) error {
 		password, err := a.readPassword(cmd.Context(), fromStdin)
 		if err != nil {

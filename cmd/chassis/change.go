@@ -73,6 +73,6 @@ func (a *app) unblockCommand() *cobra.Command {
 		}
 		return a.steered(ctx, run, "Unblocked "+args[1]+".")
 	})
-	cmd.Flags().StringVar(&note, "note", "", "a note for the log and the worker; it grants nothing")
+	cmd.Flags().StringVar(&note, "note", "", "a `text` for the log and the worker; it grants nothing")
 	return cmd
 }

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -20,7 +17,6 @@ import (
 const (
 	elevationsUsage = "also tell it of the forks that go to the operator"
 	digestUsage     = "send a digest each day at this `time`: 07:30, or \"07:30 Europe/Berlin\""
-	maxURLLine      = 8192
 )
 
 func (a *app) channelCommand() *cobra.Command {
@@ -75,26 +71,8 @@ func (a *app) addChannelCommand() *cobra.Command {
 		}))
 	cmd.Flags().StringVar(&c.Name, "name", "", "the channel's `name` (default its kind)")
 	cmd.Flags().BoolVar(&c.Elevations, "elevations", false, elevationsUsage)
-	cmd.Flags().StringVar(&c.Digest, "digest", "", digestUsage)
+	cmd.Flags().StringVar(&c.Digest, "digest-time", "", digestUsage)
 	return cmd
-}
-
-// readURL gives up at a signal, which would not end the read.
-func (a *app) readURL(ctx context.Context) (string, error) {
-	if isTerminal(os.Stdin) {
-		fmt.Fprint(a.stderr, "URL: ")
-	}
-	read := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(io.LimitReader(os.Stdin, maxURLLine)).ReadString('\n') // What is not a URL is refused as that.
-		read <- strings.TrimPrefix(line, "\uFEFF")
-	}()
-	select {
-	case line := <-read:
-		return line, nil
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
 }
 
 func (a *app) setChannelCommand() *cobra.Command {
@@ -106,11 +84,11 @@ func (a *app) setChannelCommand() *cobra.Command {
 		if cmd.Flags().Changed("elevations") {
 			change.Elevations = &elevations
 		}
-		if cmd.Flags().Changed("digest") {
+		if cmd.Flags().Changed("digest-time") {
 			change.Digest = &digest
 		}
 		if change == (notify.Change{}) {
-			return domain.Refuse(domain.Invalid, "There is nothing to change.").Then("Give --elevations, --elevations=false, --digest TIME or --digest=''.")
+			return domain.Refuse(domain.Invalid, "There is nothing to change.").Then("Give --elevations, --elevations=false, --digest-time TIME or --digest-time=''.")
 		}
 		c, err := a.runner.Notifier().Set(ctx, args[0], change)
 		if err != nil {
@@ -119,7 +97,7 @@ func (a *app) setChannelCommand() *cobra.Command {
 		return a.result(c, "Changed %s.", c.Name)
 	})
 	cmd.Flags().BoolVar(&elevations, "elevations", false, elevationsUsage)
-	cmd.Flags().StringVar(&digest, "digest", "", digestUsage)
+	cmd.Flags().StringVar(&digest, "digest-time", "", digestUsage)
 	return cmd
 }
 

@@ -98,7 +98,7 @@ func TestCommandsThatEndAtOnceStillNotify(t *testing.T) {
 
 	service.Script(servicetest.Reply{Status: 403, Body: `{"error": "forbidden"}`})
 	equal(t, "a failed test", term.run(exitNo, "channel", "test", "ntfy"), "The test failed. The service answered 403: forbidden.\n")
-	term.run(0, "channel", "set", "ntfy", "--digest", "07:30")
+	term.run(0, "channel", "set", "ntfy", "--digest-time", "07:30")
 	listed := term.run(0, "channel", "list")
 	equal(t, "the list "+listed, strings.Contains(listed, "digest at 07:30  stopped.") && !strings.Contains(listed, servicetest.Token), true)
 	term.run(0, "channel", "remove", "ntfy")

@@ -19,7 +19,7 @@ type rememberedDefects struct {
 func (r rememberedDefects) find(fingerprint string) (triage.Entry, error) {
 	i := slices.IndexFunc(r.entries, func(e triage.Entry) bool { return e.Fingerprint == fingerprint })
 	if i < 0 {
-		return triage.Entry{}, domain.Refuse(domain.NotFound, "No defect %q is remembered for %s.", fingerprint, r.repository).Then("See chassis defects list.")
+		return triage.Entry{}, domain.Refuse(domain.NotFound, "No defect %q is remembered for %s.", fingerprint, r.repository).Then("See chassis defect list.")
 	}
 	return r.entries[i], nil
 }
@@ -64,7 +64,7 @@ func (a *app) defectsCommand() *cobra.Command {
 		}
 		return a.did(err, "Passes now ignore %s.", e.Fingerprint)
 	})
-	return family("defects", "See and undo what passes remember of a repository's defects", list, forget, ignore)
+	return family("defect", "See and undo what passes remember of a repository's defects", list, forget, ignore)
 }
 
 func (a *app) forgetDefects(cmd *cobra.Command, args []string, r rememberedDefects) error {

@@ -32,7 +32,7 @@ func (a *app) reportCommand() *cobra.Command {
 		_, err = fmt.Fprint(a.stdout, domain.Printable(string(file.Content)))
 		return err
 	}))
-	cmd.Flags().StringVar(&format, "format", "markdown", "markdown, sarif or json")
+	cmd.Flags().StringVar(&format, "format", "markdown", "the `format`: markdown, sarif or json")
 	return cmd
 }
 

@@ -110,7 +110,7 @@ func (a *app) operateCommand() *cobra.Command {
 		return o.Escalate(ctx, o.caller, o.args[0], o.work, request)
 	})
 	escalate.Flags().StringArrayVar(&request.Paths, "path", nil, "a `pattern` beyond the bounds that the task needs")
-	escalate.Flags().StringVar(&request.Question, "question", "", "what is unclear in the requirement")
+	escalate.Flags().StringVar(&request.Question, "question", "", "a `text` that says what is unclear in the requirement")
 	escalate.Flags().StringArrayVar(&request.Options, "option", nil, "one `answer` to the question")
 	var (
 		after   int64

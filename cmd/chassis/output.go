@@ -65,6 +65,18 @@ func (a *app) result(value any, format string, args ...any) error {
 	return nil
 }
 
+type done struct {
+	OK bool `json:"ok"`
+}
+
+// did reports a change that has no other result.
+func (a *app) did(err error, format string, args ...any) error {
+	if err != nil {
+		return err
+	}
+	return a.result(done{OK: true}, format, args...)
+}
+
 // table prints rows in aligned columns.
 func (a *app) table(rows [][]string) error {
 	w := tabwriter.NewWriter(a.people(), 0, 0, 2, ' ', 0)

@@ -32,15 +32,25 @@ func (a *app) repoCommand() *cobra.Command {
 
 // addRepository registers a remote's URL or a folder of this machine.
 func (a *app) addRepository(ctx context.Context, name, location string) error {
-	if transport.IsURL(location) {
-		url, err := a.runner.AddRemote(ctx, name, location)
-		return a.did(err, "Registered %s as %s. Runs fetch it, and push their branches there.", url, name)
-	}
-	source, err := workspace.Inspect(ctx, location, "")
+	says := "Registered %s as %s."
+	location, err := repositoryAt(ctx, location)
 	if err != nil {
 		return err
 	}
-	return a.did(a.db.AddRepository(ctx, name, source.Root), "Registered %s as %s.", source.Root, name)
+	if transport.IsURL(location) {
+		says += " Runs fetch it, and push their branches there."
+		_, err = a.runner.AddRemote(ctx, name, location)
+	} else {
+		err = a.db.AddRepository(ctx, name, location)
+	}
+	if err != nil {
+		return err
+	}
+	added, err := a.db.Repository(ctx, name)
+	if err != nil {
+		return err
+	}
+	return a.result(added, says, location, name)
 }
 
 // repositoryAt returns the name under which runs know the repository at a URL or in a folder.

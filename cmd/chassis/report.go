@@ -202,9 +202,9 @@ func (a *app) listCommand() *cobra.Command {
 				return []string{s.ID, s.Profile, s.StartedAt.Local().Format("Jan 2 15:04"), gates, s.Cost.String(), s.Standing()}
 			})
 	})
-	cmd.Flags().StringVar(&filter.Status, "status", "", "only runs that are running, waiting or closed")
-	cmd.Flags().StringVar(&filter.Profile, "profile", "", "only runs of this profile")
-	cmd.Flags().IntVar(&limit, "limit", 0, "at most this many (default all)")
+	cmd.Flags().StringVar(&filter.Status, "status", "", "only runs that have this `status`: running, waiting or closed")
+	cmd.Flags().StringVar(&filter.Profile, "profile", "", "only runs of this `profile`")
+	cmd.Flags().IntVar(&limit, "limit", 0, "at most this `number` of runs (default all)")
 	return cmd
 }
 

@@ -24,11 +24,11 @@ func (a *app) scheduleCommand() *cobra.Command {
 	}
 	return family("schedule", "Start runs at set times, while chassis serve is up",
 		a.addScheduleCommand(),
-		command("list [NAME]", "List the schedules, or the last firings of one", a.opened(func(cmd *cobra.Command, args []string) error {
-			if len(args) == 1 {
-				return a.listFirings(cmd.Context(), args[0])
-			}
+		command("list", "List the schedules", a.opened(func(cmd *cobra.Command, _ []string) error {
 			return a.listSchedules(cmd.Context())
+		})),
+		command("show NAME", "Show a schedule's last firings", a.opened(func(cmd *cobra.Command, args []string) error {
+			return a.listFirings(cmd.Context(), args[0])
 		})),
 		change("pause NAME", "Stop a schedule's firings; its open run goes on", func(ctx context.Context, name, by string) error {
 			return a.saySchedule(ctx, name, a.db.PauseSchedule(ctx, name, by))

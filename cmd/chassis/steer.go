@@ -62,7 +62,7 @@ func (a *app) cancelCommand() *cobra.Command {
 		}
 		return a.result(run.Summary().Linked(a.baseURL(ctx)), "%s", run.Summary().Standing())
 	})
-	cmd.Flags().StringVar(&note, "note", "", "why, for the log")
+	cmd.Flags().StringVar(&note, "note", "", "a `text` for the log, that says why")
 	return cmd
 }
 
@@ -87,8 +87,8 @@ func (a *app) answerCommand() *cobra.Command {
 		}
 		return a.steered(ctx, run, "Answered "+args[1]+".")
 	})
-	cmd.Flags().StringVar(&note, "note", "", "a note for the log and the worker; it grants nothing")
-	cmd.Flags().StringVar(&digest, "digest", "", "refuse unless the question has this digest")
+	cmd.Flags().StringVar(&note, "note", "", "a `text` for the log and the worker; it grants nothing")
+	cmd.Flags().StringVar(&digest, "digest", "", "refuse unless the question has this `digest`")
 	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read your password from standard input, if the choice needs confirming")
 	return cmd
 }
@@ -110,7 +110,7 @@ func (a *app) submitCommand() *cobra.Command {
 		}
 		return a.steered(ctx, run, "Submitted.")
 	})
-	cmd.Flags().IntVar(&work, "work", 0, "which handoff, when several are open")
+	cmd.Flags().IntVar(&work, "work", 0, "the handoff's `number`, when several are open")
 	return cmd
 }
 

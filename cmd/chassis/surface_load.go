@@ -35,7 +35,7 @@ func (s *surfaces) addFlags(cmd *cobra.Command, clones bool) {
 	flags := cmd.Flags()
 	if clones {
 		flags.StringVar(&s.migrations, "migrations", "", "the `folder` of migrations")
-		flags.StringVar(&s.format, "format", "", "their format, if it is not recognised: "+strings.Join(migrate.Formats(), ", "))
+		flags.StringVar(&s.format, "migrations-format", "", "their `format`, if it is not recognised: "+strings.Join(migrate.Formats(), ", "))
 	}
 	flags.StringVar(&s.where, "production", "", "production's `URL`, or a snapshot's file")
 	flags.StringVar(&s.root, "repo", ".", "the `folder` whose configuration gives the defaults")

@@ -12,7 +12,7 @@ import (
 )
 
 type validation struct {
-	Valid    bool             `json:"valid"`
+	OK       bool             `json:"ok"`
 	Problems profile.Problems `json:"problems"`
 }
 
@@ -30,7 +30,7 @@ func (a *app) validateCommand() *cobra.Command {
 			return err
 		}
 		p := loaded.Profile
-		return a.result(validation{Valid: true, Problems: profile.Problems{}}, "%s is valid: %s.", p.Name, domain.Plural(len(p.Gates), "gate"))
+		return a.result(validation{OK: true, Problems: profile.Problems{}}, "%s is valid: %s.", p.Name, domain.Plural(len(p.Gates), "gate"))
 	})
 	cmd.Flags().StringVar(&folder, "repo", ".", "the `folder` of the repository whose profiles a name is looked up in")
 	return cmd

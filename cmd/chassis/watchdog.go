@@ -28,10 +28,7 @@ func (a *app) watchdogCommand() *cobra.Command {
 		if err == nil {
 			err = a.db.DismissFinding(cmd.Context(), args[0], by)
 		}
-		if err != nil {
-			return err
-		}
-		return a.result(map[string]string{"dismissed": args[0]}, "Dismissed %s.", args[0])
+		return a.did(err, "Dismissed %s.", args[0])
 	}))
 	return cmd
 }

@@ -40,7 +40,7 @@ type Channel struct {
 	// Elevations says that it is also told of the forks that go to the operator.
 	Elevations bool `json:"elevations"`
 	// Digest is a time of day and maybe a time zone, or empty for no digest.
-	Digest string `json:"digest"`
+	Digest string `json:"digest_time"`
 	// Problem says why nothing is sent to it, or is empty.
 	Problem   string    `json:"problem"`
 	CreatedAt time.Time `json:"created_at"`

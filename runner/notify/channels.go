@@ -27,7 +27,7 @@ type NewChannel struct {
 	// Name is the kind by default, with a number after the first.
 	Name       string `json:"name"`
 	Elevations bool   `json:"elevations"`
-	Digest     string `json:"digest"`
+	Digest     string `json:"digest_time"`
 }
 
 // Added is a new channel.
@@ -161,7 +161,7 @@ func (n *Notifier) channel(ctx context.Context, name string) (storage.ChannelRow
 // Change holds the settings to change. Its JSON is a promise.
 type Change struct {
 	Elevations *bool   `json:"elevations"`
-	Digest     *string `json:"digest"`
+	Digest     *string `json:"digest_time"`
 }
 
 // Set changes what a channel is told.

@@ -6,7 +6,7 @@ import "strings"
 var denied = []string{
 	"answer", "user", "token", "pair", "confirmation", "demo",
 	"resume", "note", "add", "set", "unblock",
-	"switch", "channel", "repo", "schedule", "defects forget", "defects ignore", "watchdog dismiss", "hook uninstall",
+	"switch", "channel", "repo", "schedule", "defect forget", "defect ignore", "watchdog dismiss", "hook uninstall",
 }
 
 // codexRules forbids the denied commands. A rule of Codex's matches word by word.

@@ -209,7 +209,7 @@ func TestEveryCLIIsDeniedWhatActsForAPerson(t *testing.T) {
 		h.do(install.Add, cli)
 	}
 	installed := h.files()
-	for _, command := range []string{"answer", "user", "token", "pair", "switch", "set", "note", "resume", "schedule", "defects ignore"} {
+	for _, command := range []string{"answer", "user", "token", "pair", "switch", "set", "note", "resume", "schedule", "defect ignore"} {
 		for file, rule := range map[string]string{
 			claudeSettings:                  `"Bash(chassis ` + command + ` *)"`,
 			".codex/rules/chassis.rules":    `chassis"], "` + strings.ReplaceAll(command, " ", `", "`) + `"], decision = "forbidden")`,
