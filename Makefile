@@ -1,4 +1,4 @@
-.PHONY: demo test test-agents build lint generate check-generated bench
+.PHONY: demo test test-agents build lint generate check-generated bench dist check-install fuzz
 
 # Chassis needs no C code, and without it the binary is static.
 export CGO_ENABLED := 0
@@ -37,3 +37,16 @@ check-generated:
 bench:
 	@scripts/need.sh git postgres sandbox newer-postgres
 	go test -p 1 -run '^$$' -bench . -timeout 60m ./...
+
+# Archives and their checksums, in dist/. TARGETS chooses among them, as TARGETS='native darwin/arm64'.
+dist:
+	rm -rf dist
+	go run ./scripts/dist $(if $(VERSION),-version $(VERSION)) $(TARGETS)
+
+check-install:
+	@scripts/need.sh git postgres sandbox
+	scripts/check-install.sh
+
+# Each fuzz target for FUZZTIME. FUZZ chooses among them, as FUZZ=archive.
+fuzz:
+	scripts/fuzz.sh

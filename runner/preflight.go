@@ -10,6 +10,7 @@ import (
 	"chassis/domain/profile"
 	"chassis/runner/perform"
 	"chassis/runner/process"
+	"chassis/runner/provider"
 )
 
 // preflight refuses, before the run exists, what would only make it fail in the night.
@@ -93,7 +94,7 @@ func (r *Runner) checkProvider(c *config.Config, named string) error {
 	}
 	if _, err := process.LookPath(resolved.CLI, r.performer.Environ); err != nil {
 		return domain.Refuse(domain.Unavailable, "The provider %s needs the program %s, which is not on PATH.", name, resolved.CLI).
-			Then("Install it; chassis doctor says how.")
+			Then("%s", provider.InstallAdvice(resolved.CLI))
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -47,9 +46,8 @@ func demoRepository(dir string) string { return filepath.Join(dir, "shop") }
 
 // setUpDemo makes the sample and its production database, in a folder that goes when the command ends.
 func (a *app) setUpDemo(ctx context.Context) (string, error) {
-	if _, err := exec.LookPath("go"); err != nil {
-		return "", domain.Refuse(domain.Unavailable, "The demo runs the tests of a sample that is written in Go, and there is no go on PATH.").
-			Then("Install Go 1.22 or later, from https://go.dev/dl.")
+	if err := a.requireDemoPrograms(); err != nil {
+		return "", err
 	}
 	dir, err := os.MkdirTemp("", "chassis-demo-")
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chassis/domain"
+	"chassis/programs"
 	"chassis/runner/doctor"
 )
 
@@ -16,6 +17,8 @@ type diagnosis struct {
 	// Ready says that no check failed.
 	Ready  bool             `json:"ready"`
 	Checks []doctor.Finding `json:"checks"`
+	// Install is the one command that installs all the programs that are missing.
+	Install string `json:"install,omitempty"`
 }
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -45,6 +48,10 @@ func (a *app) doctorCommand() *cobra.Command {
 			verdict = "A run can go ahead"
 		}
 		a.say("")
+		if missing := missingPrograms(); len(missing) > 0 {
+			found.Install = programs.Command(missing...)
+			a.say("To install %s: %s", programs.Titles(missing), found.Install)
+		}
 		err = a.result(found, "%s: %s, %s.", verdict, domain.Plural(counts[doctor.Failure], "failure"), domain.Plural(counts[doctor.Warning], "warning"))
 		if err == nil && !found.Ready {
 			return exitStatus(exitNo)

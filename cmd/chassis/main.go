@@ -40,7 +40,8 @@ func execute() int {
 	ctx, stop := untilSignalled()
 	defer stop()
 	app := &app{stdout: os.Stdout, stderr: os.Stderr}
-	err := app.root().ExecuteContext(ctx)
+	cmd, err := app.root().ExecuteContextC(ctx)
+	app.rememberRuns(ctx, cmd)
 	app.close()
 	var status exitStatus
 	switch {
@@ -49,7 +50,7 @@ func execute() int {
 	case errors.As(err, &status), errors.As(context.Cause(ctx), &status):
 		return int(status)
 	}
-	app.fail(err)
+	app.fail(withAllMissing(err))
 	return exitRefused
 }
 

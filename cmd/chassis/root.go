@@ -46,13 +46,14 @@ Environment:
 			root.AddCommand(cmd)
 		}
 	}
-	group("Get started", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand(), a.serveCommand(), a.versionCommand())
+	group("Get started", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand(), a.serveCommand(), a.completionCommand(), a.versionCommand())
 	group("Run", a.runCommand(), a.resumeCommand(), a.rerunCommand(), a.pauseCommand(), a.cancelCommand(), a.answerCommand(), a.noteCommand(), a.submitCommand(), a.stopCommand(), a.switchCommand())
 	group("Operate from an agent CLI", a.hookCommand(), a.mcpCommand(), a.operateCommand())
 	group("Steer a list of tasks", a.tasksCommand(), a.addCommand(), a.unblockCommand(), a.setCommand(), a.continueCommand())
 	group("Look back", a.listCommand(), a.showCommand(), a.reportCommand(), a.logCommand(), a.defectsCommand(), a.exportCommand(), a.verifyCommand(), a.watchdogCommand())
 	group("Databases", a.surfaceCommand())
 	group("Administer", a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.scheduleCommand(), a.channelCommand())
+	addCompletions(root, completers())
 	return root
 }
 

@@ -49,7 +49,7 @@ type cli struct {
 
 func clis() []*cli { return []*cli{claude(), codex(), gemini(), opencode()} }
 
-func (c *cli) install() string { return "Install it with: npm install -g " + c.pkg }
+func (c *cli) install() string { return InstallAdvice(c.name) }
 
 // agent is a provider whose worker is an agent CLI.
 type agent struct {

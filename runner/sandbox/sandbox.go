@@ -12,13 +12,11 @@ import (
 	"time"
 
 	"chassis/domain"
+	"chassis/programs"
 	"chassis/runner/process"
 )
 
-const (
-	probeTimeout = 30 * time.Second
-	install      = "Install bubblewrap (`sudo apt-get install bubblewrap` or `sudo dnf install bubblewrap`) and allow it user namespaces, or set CHASSIS_SANDBOX=none to run unconfined."
-)
+const probeTimeout = 30 * time.Second
 
 // Policy says what a command may touch. Whatever it does not name is readable
 // and not writable, and the user's Credentials are hidden. Paths are absolute.
@@ -75,7 +73,11 @@ func Detect(setting string) (*Sandbox, error) {
 	if runtime.GOOS == "darwin" {
 		return nil, refusal.Then("Unset CHASSIS_SANDBOX to use sandbox-exec, or set it to none to run unconfined.")
 	}
-	return nil, refusal.Then(install)
+	return nil, refusal.Then("%s", installAdvice())
+}
+
+func installAdvice() string {
+	return "Install bubblewrap with `" + programs.Command(programs.Bubblewrap) + "` and allow it user namespaces, or set CHASSIS_SANDBOX=none to run unconfined."
 }
 
 // Name is what a run records as having been in force.

@@ -46,7 +46,7 @@ func (s *Sandbox) Try(ctx context.Context, dir string) error {
 		broken = append(broken, "wrote outside its folders")
 	}
 	if broken != nil {
-		return domain.Refuse(domain.Broken, "Under %s, a trial command %s.", s.name, strings.Join(broken, " and ")).Then(install)
+		return domain.Refuse(domain.Broken, "Under %s, a trial command %s.", s.name, strings.Join(broken, " and ")).Then("%s", installAdvice())
 	}
 	return nil
 }

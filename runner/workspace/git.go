@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"chassis/domain"
+	"chassis/programs"
 )
 
 const (
@@ -130,7 +131,7 @@ func (g git) stream(ctx context.Context, out io.Writer, args ...string) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, exec.ErrNotFound):
-		return domain.Refuse(domain.Unavailable, "Git is not installed, or not on PATH.").Then("Install git 2.38 or later.")
+		return domain.Refuse(domain.Unavailable, "Git is not installed, or not on PATH.").Then("Install git with `%s`.", programs.Command(programs.Git))
 	case errors.As(err, &exit):
 		said := domain.OneLine(strings.TrimSpace(complaint.kept.String()))
 		return &gitError{command: args[0], status: exit.ExitCode(), said: said}

@@ -9,12 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"chassis/domain"
+	"chassis/programs"
 )
 
 const (
@@ -91,6 +91,12 @@ func named(setting string) ([]installation, error) {
 	return all, nil
 }
 
+// Missing says that no usable PostgreSQL is installed. A wrong setting is another matter, which no installing mends.
+func Missing() bool {
+	found, err := installed()
+	return err == nil && !slices.ContainsFunc(found, func(in installation) bool { return in.major >= oldestMajor })
+}
+
 // Nearest returns the bin folder and the major version of the installation that
 // is closest to the wanted one, a newer before an older. Zero wants the usual one.
 func Nearest(wanted int) (bin string, major int, err error) {
@@ -101,7 +107,7 @@ func Nearest(wanted int) (bin string, major int, err error) {
 	usable := slices.DeleteFunc(slices.Clone(found), func(in installation) bool { return in.major < oldestMajor })
 	if len(usable) == 0 {
 		return "", 0, domain.Refuse(domain.Unavailable, "Chassis needs PostgreSQL %d or later, and found %s.", oldestMajor, describe(found)).
-			Then("Install it with `%s`, or set %s to its bin folder.", installCommand(""), binSetting)
+			Then("Install it with `%s`, or set %s to its bin folder.", programs.Command(programs.Postgres), binSetting)
 	}
 	wanted = cmp.Or(wanted, usable[0].major)
 	distance := func(in installation) int { return max(in.major-wanted, 100*(wanted-in.major)) }
@@ -121,7 +127,7 @@ func (f folder) binaries() (string, error) {
 			return found[i].bin, nil
 		}
 		return "", domain.Refuse(domain.Unavailable, "Chassis needs PostgreSQL %d or later, and found %s.", oldestMajor, describe(found)).
-			Then("Install it with `%s`, or set %s to its bin folder, or CHASSIS_DATABASE_URL to a server.", installCommand(""), binSetting)
+			Then("Install it with `%s`, or set %s to its bin folder, or CHASSIS_DATABASE_URL to a server.", programs.Command(programs.Postgres), binSetting)
 	}
 	if err != nil {
 		return "", fmt.Errorf("read the database's version: %w", err)
@@ -131,7 +137,7 @@ func (f folder) binaries() (string, error) {
 		return found[i].bin, nil
 	}
 	return "", domain.Refuse(domain.Unavailable, "The database in %s needs PostgreSQL %s, and Chassis found %s.", f, major, describe(found)).
-		Then("Install it with `%s`, or set %s to its bin folder. The data has not been changed.", installCommand(major), binSetting)
+		Then("Install it with `%s`, or set %s to its bin folder. The data has not been changed.", programs.Command(programs.PostgresAt(major)), binSetting)
 }
 
 func describe(found []installation) string {
@@ -143,31 +149,4 @@ func describe(found []installation) string {
 		each = append(each, fmt.Sprintf("version %d in %s", in.major, in.bin))
 	}
 	return strings.Join(each, ", ")
-}
-
-// installCommand installs the given major version on this system, or its default one for "".
-func installCommand(major string) string {
-	sudo := "sudo "
-	if os.Geteuid() == 0 {
-		sudo = ""
-	}
-	has := func(path string) bool {
-		_, err := os.Stat(path)
-		return err == nil
-	}
-	switch {
-	case runtime.GOOS == "darwin":
-		return "brew install postgresql@" + cmp.Or(major, "17")
-	case has("/usr/bin/apt-get"):
-		return strings.TrimSuffix(sudo+"apt-get install -y postgresql-"+major, "-")
-	case has("/usr/bin/dnf"):
-		return sudo + "dnf install -y postgresql" + major + "-server"
-	case has("/usr/bin/zypper"):
-		return sudo + "zypper install -y postgresql" + major + "-server"
-	case has("/sbin/apk"):
-		return sudo + "apk add postgresql" + major
-	case has("/usr/bin/pacman") && major == "":
-		return sudo + "pacman -S postgresql"
-	}
-	return strings.TrimSuffix("conda install -c conda-forge postgresql="+major, "=")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"chassis/domain"
+	"chassis/programs"
 )
 
 // memberOf makes the test binary a member that prints its URL and stays until its input ends.
@@ -318,7 +319,7 @@ func TestMissingPostgresNamesTheInstallCommand(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv(binSetting, "")
 	_, err := Join(t.Context(), t.TempDir())
-	if !domain.IsRefusal(err, domain.Unavailable) || !strings.Contains(err.Error(), "`"+installCommand("")+"`") {
+	if !domain.IsRefusal(err, domain.Unavailable) || !strings.Contains(err.Error(), "`"+programs.Command(programs.Postgres)+"`") {
 		t.Errorf("got %v", err)
 	}
 }
