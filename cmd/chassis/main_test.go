@@ -69,10 +69,11 @@ func newEnvironment(t testing.TB) []string {
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		must(t, errors.Join(cluster.Stop(ctx, dataHome), workspace.Remove(root)))
+		must(t, errors.Join(cluster.Stop(ctx, dataHome), racesIn(root), workspace.Remove(root)))
 	})
 	env := []string{
-		"PATH=" + tools, "HOME=" + userHome, "LANG=C.UTF-8", "TZ=UTC", "GORACE=atexit_sleep_ms=0",
+		"PATH=" + tools, "HOME=" + userHome, "LANG=C.UTF-8", "TZ=UTC",
+		"GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(root, "race"),
 		"CHASSIS_HOME=" + dataHome, "CHASSIS_DATABASE_URL=" + pgtest.URL(t), "CHASSIS_LISTEN=127.0.0.1:0",
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
@@ -86,6 +87,17 @@ func newEnvironment(t testing.TB) []string {
 		}
 	}
 	return env
+}
+
+// racesIn returns what the race detector reported of a test's processes. Their exit status
+// would not tell, since many are killed or are expected to fail.
+func racesIn(root string) error {
+	reports, err := filepath.Glob(filepath.Join(root, "race.*"))
+	for _, name := range reports {
+		report, unread := os.ReadFile(name)
+		err = errors.Join(err, unread, fmt.Errorf("the race detector, in a chassis process:\n%s", report))
+	}
+	return err
 }
 
 // freeAddress returns a loopback address on which nothing listens.

@@ -5,7 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"chassis/domain/document"
 	"chassis/domain/expr"
@@ -24,6 +27,7 @@ const (
 	maxPasses             = 10_000
 	maxStages             = 1000
 	maxListDepth          = 4
+	maxLabel              = 100
 )
 
 var (
@@ -172,13 +176,11 @@ func (p *parser) exclusive(n *node) string {
 // label reads a short text that may be absent.
 func (p *parser) label(n *node, what string) string {
 	text := p.Filled(n, what)
-	if text != "" && !shortLine.MatchString(text) {
-		p.Problem(n, "%s cannot be %s.", what, n.Describe()).Then("Write one line of up to 100 characters.")
+	if utf8.RuneCountInString(text) > maxLabel || strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.C, r) }) {
+		p.Problem(n, "%s cannot be %s.", what, n.Describe()).Then("Write one line of up to %d characters.", maxLabel)
 	}
 	return text
 }
-
-var shortLine = regexp.MustCompile(`^\PC{1,100}$`)
 
 func (p *parser) watch(n *node, top *level) *Watch {
 	if n == nil {

@@ -39,11 +39,15 @@ func Load(name string, main []byte, read func(relative string) ([]byte, error)) 
 	if err := p.Err(); err != nil {
 		return nil, p.source, err
 	}
+	remember(p.source, p.profile)
 	return p.profile, p.source, nil
 }
 
 // Parse reads a frozen profile.
 func Parse(source Source) (*Profile, error) {
+	if profile := recall(source); profile != nil {
+		return profile, nil
+	}
 	profile, _, err := Load(source.Name, []byte(source.Main), func(relative string) ([]byte, error) {
 		text, ok := source.Files[relative]
 		if !ok {

@@ -104,7 +104,8 @@ func (c *child) command(e Enclosure) error {
 	}
 	args := slices.Concat(e.Wrapper, []string{self, supervisor.Argument})
 	c.cmd = &exec.Cmd{
-		Path: args[0], Args: args, Env: []string{"GOMAXPROCS=2"},
+		// In a build with the race detector, a race ends the supervisor, and the command with it.
+		Path: args[0], Args: args, Env: []string{"GOMAXPROCS=2", "GORACE=halt_on_error=1"},
 		// A session of its own keeps off the terminal, and signals to Chassis's group.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}

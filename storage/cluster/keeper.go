@@ -15,6 +15,8 @@ import (
 
 // The keeper's whole environment, beside binSetting.
 const (
+	// raceSetting tells a build with the race detector where to report.
+	raceSetting      = "GORACE"
 	keeperSetting    = "CHASSIS_KEEPER_OF"
 	temporarySetting = "CHASSIS_KEEPER_DELETES"
 )
@@ -83,7 +85,10 @@ func (m *Member) ensureKeeper() (exited <-chan error, err error) {
 	defer log.Close()
 	keeper := &exec.Cmd{
 		Path: self, Args: []string{"chassis-postgres-keeper"}, Dir: "/",
-		Env:    []string{keeperSetting + "=" + string(m.folder), binSetting + "=" + bin, fmt.Sprintf("%s=%t", temporarySetting, m.temporary)},
+		Env: []string{
+			keeperSetting + "=" + string(m.folder), binSetting + "=" + bin, fmt.Sprintf("%s=%t", temporarySetting, m.temporary),
+			raceSetting + "=" + os.Getenv(raceSetting),
+		},
 		Stdout: log, Stderr: log, ExtraFiles: []*os.File{lock},
 		// A session of its own puts it beyond the terminal's Ctrl-C and hang-up.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
@@ -109,14 +114,14 @@ func keep(f folder, bin string, temporary bool) error {
 	if err != nil {
 		return err
 	}
-	s, err := newServer(f, bin)
+	s, err := newServer(f, bin, temporary)
 	if err != nil {
 		return err
 	}
-	if err := s.initialise(password, temporary); err != nil {
+	if err := s.initialise(password); err != nil {
 		return err
 	}
-	deserted, err := supervise(ctx, s, members, temporary)
+	deserted, err := supervise(ctx, s, members)
 	if deserted {
 		os.Remove(f.alias(password))
 		if temporary {
@@ -128,7 +133,7 @@ func keep(f folder, bin string, temporary bool) error {
 
 // supervise runs the server until it has no members or no folder, which is to be
 // deserted, or until the keeper is told to end.
-func supervise(ctx context.Context, s *server, members *os.File, temporary bool) (deserted bool, err error) {
+func supervise(ctx context.Context, s *server, members *os.File) (deserted bool, err error) {
 	if err := s.start(ctx); err != nil {
 		return false, err
 	}
@@ -163,7 +168,7 @@ func supervise(ctx context.Context, s *server, members *os.File, temporary bool)
 				continue
 			}
 			// The lock stays held through the shutdown, so a newcomer waits and then starts afresh.
-			if temporary {
+			if s.temporary {
 				s.stop(immediateShutdown)
 				return true, nil
 			}

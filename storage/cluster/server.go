@@ -27,7 +27,7 @@ const socketSetting = "../" + socketFolder
 
 // accessSettings are given at each start, so that no file can override them.
 var accessSettings = []string{
-	"listen_addresses=", "port=" + port, "unix_socket_directories=" + socketSetting, "fsync=on",
+	"listen_addresses=", "port=" + port, "unix_socket_directories=" + socketSetting,
 }
 
 // tuning is added to a new cluster's postgresql.conf, where its owner may change it.
@@ -46,6 +46,8 @@ log_min_error_statement = panic
 type server struct {
 	folder folder
 	bin    string
+	// temporary says that the data goes when the server stops.
+	temporary bool
 	// account is whom the server runs as when we are root, which PostgreSQL refuses to be.
 	account *syscall.Credential
 
@@ -53,8 +55,8 @@ type server struct {
 	exited  chan error
 }
 
-func newServer(f folder, bin string) (*server, error) {
-	s := &server{folder: f, bin: bin, exited: make(chan error, 1)}
+func newServer(f folder, bin string, temporary bool) (*server, error) {
+	s := &server{folder: f, bin: bin, temporary: temporary, exited: make(chan error, 1)}
 	if os.Geteuid() == 0 {
 		var err error
 		if s.account, err = unprivileged(f); err != nil {
@@ -119,7 +121,7 @@ func (s *server) command(opened *os.File, program string, args ...string) *exec.
 }
 
 // initialise makes the data folder unless it exists. It appears whole or not at all.
-func (s *server) initialise(password string, temporary bool) error {
+func (s *server) initialise(password string) error {
 	if _, err := os.Stat(s.folder.path(dataFolder)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -140,7 +142,7 @@ func (s *server) initialise(password string, temporary bool) error {
 		"--pgdata", s.reach(draft), "--username", superuser, "--pwfile", s.reach(draftPassword),
 		"--auth", "scram-sha-256", "--encoding", "UTF8", "--no-locale",
 	}
-	if temporary {
+	if s.temporary {
 		args = append(args, "--no-sync")
 	}
 	if err := s.command(opened, "initdb", args...).Run(); err != nil {
@@ -185,6 +187,9 @@ func (s *server) start(ctx context.Context) error {
 	args := []string{"-D", s.reach(dataFolder)}
 	for _, setting := range accessSettings {
 		args = append(args, "-c", setting)
+	}
+	if !s.temporary {
+		args = append(args, "-c", "fsync=on")
 	}
 	cmd := s.command(opened, "postgres", args...)
 	if err := cmd.Start(); err != nil {

@@ -13,6 +13,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"flag"
 	"fmt"
 	"net/url"
 	"os"
@@ -108,6 +109,9 @@ var server = sync.OnceValues(func() (*url.URL, error) {
 			return nil, err
 		}
 		shared.member, address = member, member.URL()
+		if err := Hasten(address); err != nil {
+			return nil, err
+		}
 	}
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme == "" {
@@ -164,13 +168,31 @@ func administer(sql string) error {
 	if err != nil {
 		return err
 	}
+	return execute(base.String(), sql)
+}
+
+// Hasten spares a temporary cluster the work that only guards against a crash of the machine.
+// While benchmarks run it does nothing, since they measure that work too.
+func Hasten(address string) error {
+	if flag.Lookup("test.bench").Value.String() != "" {
+		return nil
+	}
+	return execute(address, "ALTER SYSTEM SET fsync = off", "ALTER SYSTEM SET full_page_writes = off",
+		"ALTER SYSTEM SET wal_init_zero = off", "SELECT pg_reload_conf()")
+}
+
+func execute(address string, statements ...string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, base.String())
+	conn, err := pgx.Connect(ctx, address)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, sql)
-	return err
+	for _, sql := range statements {
+		if _, err := conn.Exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
 }

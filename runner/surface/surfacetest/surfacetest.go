@@ -19,6 +19,7 @@ import (
 	"chassis/domain/surface"
 	"chassis/runner/surface/capture"
 	"chassis/storage/cluster"
+	"chassis/storage/pgtest"
 )
 
 const (
@@ -94,9 +95,10 @@ func Start(t testing.TB, version Version) Database {
 		t.Fatalf("start the %s PostgreSQL: %v", version, err)
 	}
 	t.Cleanup(member.Leave)
-	db := Database{URL: member.URL()}
-	db.Exec(t, "ALTER SYSTEM SET synchronous_commit = off", "SELECT pg_reload_conf()")
-	return db
+	if err := pgtest.Hasten(member.URL()); err != nil {
+		t.Fatal(err)
+	}
+	return Database{URL: member.URL()}
 }
 
 // Connect opens a connection, which ends with the test.

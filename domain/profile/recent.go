@@ -1,0 +1,44 @@
+package profile
+
+import (
+	"maps"
+	"slices"
+	"sync"
+)
+
+const maxRecent = 8
+
+// recent holds the profiles that were read last, oldest first. Starting, carrying and
+// verifying a run each thaw its profile, and compiling a long one's expressions is slow.
+var recent struct {
+	sync.Mutex
+	parsed []parsed
+}
+
+type parsed struct {
+	source  Source
+	profile *Profile
+}
+
+func (p parsed) isOf(source Source) bool {
+	return p.source.Name == source.Name && p.source.Main == source.Main && maps.Equal(p.source.Files, source.Files)
+}
+
+func remember(source Source, profile *Profile) {
+	source.Files = maps.Clone(source.Files)
+	recent.Lock()
+	defer recent.Unlock()
+	others := slices.DeleteFunc(recent.parsed, func(p parsed) bool { return p.isOf(source) })
+	others = slices.Delete(others, 0, max(0, len(others)+1-maxRecent))
+	recent.parsed = append(others, parsed{source, profile})
+}
+
+// recall returns the profile of exactly this source, or nil.
+func recall(source Source) *Profile {
+	recent.Lock()
+	defer recent.Unlock()
+	if i := slices.IndexFunc(recent.parsed, func(p parsed) bool { return p.isOf(source) }); i >= 0 {
+		return recent.parsed[i].profile
+	}
+	return nil
+}
