@@ -1,4 +1,4 @@
-.PHONY: demo test test-agents build lint generate check-generated bench dist check-install fuzz
+.PHONY: demo test test-race test-needs test-agents build lint generate check-generated bench dist check-install fuzz
 
 # Chassis needs no C code, and without it the binary is static.
 export CGO_ENABLED := 0
@@ -8,11 +8,23 @@ demo: build
 	@scripts/need.sh git postgres sandbox
 	bin/chassis demo $(if $(LISTEN),--listen $(LISTEN))
 
-test:
+# Many tests wait for a lease or a process, so more run at once than there are cores. .ci/run vets.
+TEST_FLAGS := -vet=off -p 3 -parallel 5 -timeout 30m
+# Where need.sh has said that a second PostgreSQL cannot be had, the tests on it are skipped. CI stops there instead.
+TEST_ENV = GOGC=400 $(if $(CHASSIS_TEST_NEWER_POSTGRES_BIN)$(shell ls .cache/postgres-newer/bin/postgres 2>/dev/null),,CHASSIS_TEST_NEWER_POSTGRES_BIN=none)
+# Packages start in the order given, and the longest must not be left to run alone at the end.
+LONGEST := ./cmd/chassis ./web ./runner/builtin ./runner
+
+test: test-needs
+	$(TEST_ENV) go test $(TEST_FLAGS) $(LONGEST) ./...
+
+# The same under the race detector, but for domain/, which starts no goroutine: a test there sees to that.
+test-race: test-needs
+	@scripts/need.sh cc
+	$(TEST_ENV) CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race $(TEST_FLAGS) $(LONGEST) $$(go list ./... | grep -v '^chassis/domain')
+
+test-needs:
 	@scripts/need.sh git postgres sandbox chromium node-modules pgbouncer newer-postgres
-	@# Where need.sh has said that a second PostgreSQL cannot be had, the tests on it are skipped. CI stops there instead.
-	@[ -x .cache/postgres-newer/bin/postgres ] || export CHASSIS_TEST_NEWER_POSTGRES_BIN="$${CHASSIS_TEST_NEWER_POSTGRES_BIN:-none}"; \
-		set -x; go test -timeout 30m ./...
 
 # The real agent CLIs against a scripted model server, in a network with only loopback.
 test-agents:

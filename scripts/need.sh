@@ -74,6 +74,9 @@ for thing; do
 		has chromium || has chromium-browser || has google-chrome ||
 			install Chromium "chromium fonts-liberation" chromium "--cask chromium"
 		;;
+	cc)
+		has gcc || has clang || install "A C compiler" "gcc libc6-dev" gcc gcc
+		;;
 	pgbouncer)
 		has pgbouncer || [ -x /usr/sbin/pgbouncer ] || install PgBouncer pgbouncer pgbouncer pgbouncer
 		;;

@@ -134,9 +134,9 @@ func BenchmarkParseFortyNineGates(b *testing.B) {
 	for i := range 49 {
 		stages = append(stages, fmt.Sprintf("id: g%d, require: run.dispatches < %[1]d, next: {passed: g%d, failed: bad}", i, i+1))
 	}
-	source := Source{Main: strings.Replace(withStages(stages, ""), "g49", "ok", 1)}
+	text := []byte(strings.Replace(withStages(stages, ""), "g49", "ok", 1))
 	for b.Loop() {
-		if _, err := Parse(source); err != nil {
+		if _, _, err := Load("", text, nil); err != nil {
 			b.Fatal(err)
 		}
 	}
