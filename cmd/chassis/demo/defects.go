@@ -93,7 +93,7 @@ var defects = []defect{
 			[]quote{{"billing/billing.go", "return net - net*percent/100"}},
 		}},
 		verdict: "Neither the code nor the table of coupons bounds the percentage.", cluster: "billing",
-		mended: "return net - net*min(max(percent, 0), 100)/100",
+		mended: "if percent <= 0 {\n\t\treturn net\n\t}\n\tif percent >= 100 {\n\t\treturn 0\n\t}\n\treturn net - net*percent/100",
 		test:   "TestCouponTakesAtMostEverything", summary: "Keep the percentage between 0 and 100.",
 	},
 	{
