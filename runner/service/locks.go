@@ -3,30 +3,21 @@ package service
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"chassis/domain"
 	"chassis/domain/config"
+	"chassis/runner/turn"
 )
 
-const (
-	turnPause = 50 * time.Millisecond
-	portTries = 100
-)
+const portTries = 100
 
-var (
-	errTaken      = errors.New("the lock is taken")
-	notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
-)
+var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
 
 // takeTurns waits for every shared service. All callers take them in the order
 // of their names, before starting any, so no two can wait for each other.
@@ -39,47 +30,24 @@ func (r *Running) takeTurns(ctx context.Context, services []config.Service, lock
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		file := fmt.Sprintf("service-%x.lock", sha256.Sum256([]byte(name)))
-		err := r.lock(lockDir, file)
-		if errors.Is(err, errTaken) {
+		file := filepath.Join(lockDir, fmt.Sprintf("service-%x.lock", sha256.Sum256([]byte(name))))
+		lock, err := turn.Try(file)
+		if lock == nil && err == nil {
 			fmt.Fprintf(r.log, "Waiting for a turn at the shared service %q.\n", name)
-		}
-		for errors.Is(err, errTaken) {
-			select {
-			case <-ctx.Done():
+			if lock, err = turn.Wait(ctx, file); err != nil && ctx.Err() != nil {
 				return context.Cause(ctx)
-			case <-time.After(turnPause):
-				err = r.lock(lockDir, file)
 			}
 		}
 		if err != nil {
-			return err
+			return notLocked(lockDir, err)
 		}
+		r.held = append(r.held, lock)
 	}
 	return nil
 }
 
-// lock takes a lock that the kernel gives up if Chassis dies.
-func (r *Running) lock(dir, name string) error {
-	refuse := func(err error) error {
-		return domain.Refuse(domain.Unavailable, "Could not take a lock in %q: %v.", dir, err).Then("Check that Chassis may write there.")
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return refuse(err)
-	}
-	file, err := os.OpenFile(filepath.Join(dir, name), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return refuse(err)
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		file.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return errTaken
-		}
-		return refuse(err)
-	}
-	r.held = append(r.held, file)
-	return nil
+func notLocked(dir string, err error) error {
+	return domain.Refuse(domain.Unavailable, "Could not take a lock in %q: %v.", dir, err).Then("Check that Chassis may write there.")
 }
 
 func (r *Running) reservePorts(services []config.Service, lockDir string) error {
@@ -111,8 +79,11 @@ func (r *Running) reservePort(lockDir string) (int, error) {
 		if err != nil {
 			return 0, domain.Refuse(domain.Unavailable, "Could not find a port for a service: %v.", err).Then("Check that the loopback interface is up.")
 		}
-		if err := r.lock(lockDir, fmt.Sprintf("port-%d.lock", port)); !errors.Is(err, errTaken) {
-			return port, err
+		if lock, err := turn.Try(filepath.Join(lockDir, fmt.Sprintf("port-%d.lock", port))); err != nil {
+			return 0, notLocked(lockDir, err)
+		} else if lock != nil {
+			r.held = append(r.held, lock)
+			return port, nil
 		}
 	}
 	return 0, domain.Refuse(domain.Unavailable, "Every free port is promised to another service.").Then("Run less at once.")

@@ -14,6 +14,7 @@ import (
 	"chassis/domain"
 	"chassis/domain/config"
 	"chassis/runner/process"
+	"chassis/runner/turn"
 )
 
 const (
@@ -34,7 +35,7 @@ type Running struct {
 	ports     []string
 	log       io.Writer
 	instances []*instance
-	held      []io.Closer // turns and ports
+	held      []*turn.Lock // turns and ports
 
 	stop    sync.Once
 	stopErr error
@@ -213,7 +214,7 @@ func (r *Running) Stop() error {
 			<-s.done
 		}
 		for _, held := range r.held {
-			held.Close()
+			held.Release()
 		}
 	})
 	return r.stopErr

@@ -23,7 +23,7 @@ func (l *Lock) Release() {
 	}
 }
 
-// Try takes the lock of a file, which it creates. It returns nil when another holds it.
+// Try takes the lock of a file, which it creates with its folder. It returns nil when another holds it.
 func Try(path string) (*Lock, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
@@ -42,21 +42,32 @@ func Try(path string) (*Lock, error) {
 	return &Lock{file: file}, nil
 }
 
-const retry = 50 * time.Millisecond
+const firstPause, longestPause = 2 * time.Millisecond, 50 * time.Millisecond
 
-// Slot waits for one of a number of places, kept in a folder. With no limit it holds nothing.
-func Slot(ctx context.Context, dir string, limit int) (*Lock, error) {
-	for limit > 0 {
-		for i := range limit {
-			if lock, err := Try(filepath.Join(dir, strconv.Itoa(i))); lock != nil || err != nil {
+// Wait takes the first of these locks that comes free.
+func Wait(ctx context.Context, paths ...string) (*Lock, error) {
+	for pause := firstPause; ; pause = min(pause*5/4, longestPause) {
+		for _, path := range paths {
+			if lock, err := Try(path); lock != nil || err != nil {
 				return lock, err
 			}
 		}
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-time.After(retry):
+		case <-time.After(pause):
 		}
 	}
-	return nil, nil
+}
+
+// Slot waits for one of a number of places, kept in a folder. With no limit it holds nothing.
+func Slot(ctx context.Context, dir string, limit int) (*Lock, error) {
+	if limit <= 0 {
+		return nil, nil
+	}
+	paths := make([]string, limit)
+	for i := range paths {
+		paths[i] = filepath.Join(dir, strconv.Itoa(i))
+	}
+	return Wait(ctx, paths...)
 }

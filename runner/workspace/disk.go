@@ -1,13 +1,11 @@
 package workspace
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -91,31 +89,4 @@ func replaceFile(scratch, path string, content []byte) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
-}
-
-// tryLock takes the lock at path, which lasts until the file is closed or the
-// process dies. It fails with EWOULDBLOCK while another holds it.
-func tryLock(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
-}
-
-func waitForLock(ctx context.Context, path string) (*os.File, error) {
-	for {
-		file, err := tryLock(path)
-		if !errors.Is(err, unix.EWOULDBLOCK) {
-			return file, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
 }

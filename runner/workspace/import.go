@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"chassis/domain"
+	"chassis/runner/turn"
 )
 
 // maxSubmoduleDepth bounds submodules within submodules.
@@ -56,11 +57,11 @@ func (r *Repo) importFrom(ctx context.Context, source userRepo, run string, comm
 // source's object folder to do so, and nothing else of that repository.
 func (r *Repo) copyHistory(ctx context.Context, source userRepo, run string, commit domain.Commit) error {
 	// Runs that start together wait here for the first one's copy.
-	lock, err := waitForLock(ctx, filepath.Join(r.dir, "import.flock"))
+	lock, err := turn.Wait(ctx, filepath.Join(r.dir, "import.flock"))
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer lock.Release()
 	has, err := r.Has(ctx, commit)
 	if err != nil {
 		return err

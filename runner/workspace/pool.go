@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"sync"
 
 	"chassis/domain"
+	"chassis/runner/turn"
 )
 
 // maxIdle bounds the checkouts that a pool keeps for reuse.
@@ -21,7 +21,7 @@ const maxIdle = 4
 type Pool struct {
 	repo *Repo
 	dir  string
-	lock *os.File
+	lock *turn.Lock
 
 	mu     sync.Mutex
 	idle   []*slot // oldest first
@@ -56,9 +56,9 @@ func NewPool(repo *Repo, dir string) (*Pool, error) {
 		if !strings.HasPrefix(other.Name(), "pool-") {
 			continue
 		}
-		if lock, err := tryLock(filepath.Join(dir, other.Name(), "flock")); err == nil {
+		if lock, _ := turn.Try(filepath.Join(dir, other.Name(), "flock")); lock != nil {
 			_ = removeAll(filepath.Join(dir, other.Name())) // the next pool tries again
-			_ = lock.Close()
+			lock.Release()
 		}
 	}
 	return pool, err
@@ -71,12 +71,13 @@ func (p *Pool) claimFolder(parent string) error {
 		return err
 	}
 	defer os.RemoveAll(draft)
-	if p.lock, err = tryLock(filepath.Join(draft, "flock")); err != nil {
+	if p.lock, err = turn.Try(filepath.Join(draft, "flock")); err != nil {
 		return err
 	}
 	p.dir = filepath.Join(parent, "pool-"+strings.TrimPrefix(filepath.Base(draft), "new-"))
 	if err := os.Rename(draft, p.dir); err != nil {
-		return errors.Join(err, p.lock.Close())
+		p.lock.Release()
+		return err
 	}
 	return nil
 }
@@ -209,4 +210,7 @@ func (p *Pool) Close() error {
 	return p.removeFolder()
 }
 
-func (p *Pool) removeFolder() error { return errors.Join(removeAll(p.dir), p.lock.Close()) }
+func (p *Pool) removeFolder() error {
+	defer p.lock.Release()
+	return removeAll(p.dir)
+}
