@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"chassis/domain"
+	"chassis/domain/bounds"
 )
 
 // The kinds of flag.
@@ -120,7 +121,7 @@ type arrival struct{ kind, name string }
 // kindOf keeps a test from counting as moved when it went where no runner looks.
 func kindOf(file string) string {
 	hidden := strings.Contains("/"+file, "/testdata/") || strings.Contains("/"+file, "/.") || path.Ext(file) == ".go" && strings.Contains("/"+file, "/_")
-	return fmt.Sprint(path.Ext(file), hidden, matchesAny(testPatterns[:len(testPatterns)-1], file))
+	return fmt.Sprint(path.Ext(file), hidden, matchesAny(bounds.TestNames, file))
 }
 
 // arrivals finds where tests may have moved to, each with the lines of its new file.

@@ -10,11 +10,6 @@ import (
 )
 
 var (
-	testPatterns = []string{
-		"**/*_test.*", "**/*_spec.*", "**/*.test.*", "**/*.spec.*", "**/*.snap", "**/*.bats", "**/test_*", "**/test.*", "**/tests.*",
-		"**/*{Test,Tests,IT}.{java,kt,scala,cs,php,swift}",
-		"**/{test,tests,spec,testdata,__tests__,__snapshots__}/**",
-	}
 	// runnerPatterns are the files that do nothing but configure tests.
 	runnerPatterns = []string{
 		"**/{conftest.py,pytest.ini,.pytest.ini,tox.ini,noxfile.py,.rspec,.taprc,.proverc,nextest.toml}",
@@ -36,10 +31,10 @@ func configuresTests(file string) bool {
 
 // isTestFile goes by the names that the common runners look for, and takes in their data.
 func isTestFile(file string) bool {
-	if path.Ext(file) == ".go" && !strings.Contains("/"+file, "/testdata/") && !matchesAny(testPatterns[len(testPatterns)-1:], file) {
+	if path.Ext(file) == ".go" && !strings.Contains("/"+file, "/testdata/") && !bounds.Match(bounds.TestFolders, file) {
 		return strings.HasSuffix(file, "_test.go")
 	}
-	return matchesAny(testPatterns, file) && !configuresTests(file)
+	return (matchesAny(bounds.TestNames, file) || bounds.Match(bounds.TestFolders, file)) && !configuresTests(file)
 }
 
 var scriptCall = regexp.MustCompile(

@@ -38,6 +38,7 @@ var library = sync.OnceValues(func() (*cel.Env, error) {
 		ext.Sets(), ext.Math(ext.MathVersion(2)), ext.Bindings(), ext.TwoVarComprehensions(), ext.Regex(),
 		cel.Function(inOrder, cel.Overload("in_order", []*cel.Type{same}, same, cel.UnaryBinding(ordered))),
 		cel.Function("glob", cel.Overload("glob", []*cel.Type{cel.StringType, cel.StringType}, cel.BoolType, cel.BinaryBinding(glob))),
+		cel.Function("test_files", cel.Overload("test_files", []*cel.Type{cel.StringType}, cel.ListType(cel.StringType), cel.UnaryBinding(testFiles))),
 		cel.Variable("inputs", cel.ObjectType(inputsType)), cel.Variable("config", cel.ObjectType(configType)),
 		cel.Variable("stages", cel.ObjectType(stagesType)), cel.Variable("run", cel.ObjectType(runType)),
 		cel.Variable("result", anyMap), cel.Variable("artifacts", anyMap), cel.Variable("item", cel.DynType),
@@ -51,6 +52,11 @@ func glob(pattern, path ref.Val) ref.Val {
 		return types.NewErr("glob cannot use its pattern: %v", err)
 	}
 	return types.Bool(bounds.Match(string(text), string(name)))
+}
+
+func testFiles(command ref.Val) ref.Val {
+	text, _ := command.(types.String)
+	return types.NewStringList(types.DefaultTypeAdapter, bounds.TestFiles(string(text)))
 }
 
 type orderedMap struct{ traits.Mapper }
@@ -93,6 +99,8 @@ func (sizeCosts) CallCost(function, overload string, args []ref.Val, result ref.
 	switch {
 	case function == "glob":
 		cost = 5
+	case function == "test_files":
+		cost = 20 + sizeOf(args[0])
 	case function == inOrder && result.Type() == types.MapType:
 		cost = 1 + sizeOf(result)
 	case overload == "" && function == operators.In && args[1].Type() == types.ListType:

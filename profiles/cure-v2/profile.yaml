@@ -18,14 +18,7 @@ inputs:
 # Existing tests, and whatever configures tests, open only when `write` or a person names them.
 authority:
   write: {expr: 'inputs.repair ? inputs.write : []'}
-  protect_existing:
-    # The last term finds the scripts that the command runs, as in `sh check.sh` or `./check`.
-    expr: >-
-      ["**/*_test.*", "**/*_spec.*", "**/*.test.*", "**/*.spec.*", "**/*.snap",
-       "**/test_*", "**/test.*", "**/tests.*", "**/*.bats", "**/*{Test,Tests,IT}.{java,kt,scala,cs,php,swift}",
-       "**/test/**", "**/tests/**", "**/spec/**", "**/testdata/**", "**/__tests__/**",
-       "**/Makefile", "**/package.json", "**/pyproject.toml", "**/setup.cfg"] +
-      regex.extractAll(config.test, r"(?:^|[;&|])\s*(?:(?:ba|da|z)?sh\s+(?:-\w+\s+)*(?:\./)?|\./)(\w[\w.-]*(?:/\w[\w.-]*)*)")
+  protect_existing: {expr: test_files(config.test)}
   protect:
     - "**/conftest.py"
     - "**/pytest.ini"

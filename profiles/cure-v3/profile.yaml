@@ -29,15 +29,8 @@ expires: 12h
 authority:
   write: {expr: inputs.write}
   protect_existing:
-    # The last term finds the scripts that the commands run, as in `sh check.sh` or `./check`.
     expr: >-
-      ["**/*_test.*", "**/*_spec.*", "**/*.test.*", "**/*.spec.*", "**/*.snap",
-       "**/test_*", "**/test.*", "**/tests.*", "**/*.bats", "**/*{Test,Tests,IT}.{java,kt,scala,cs,php,swift}",
-       "**/test/**", "**/tests/**", "**/spec/**", "**/testdata/**", "**/__tests__/**",
-       "**/Makefile", "**/package.json", "**/pyproject.toml", "**/setup.cfg"] +
-      regex.extractAll(
-        ([config.test] + inputs.detectors.map(d, type(d) == map ? string(d.?run.orValue("")) : string(d))).join(";"),
-        r"(?:^|[;&|])\s*(?:(?:(?:ba|da|z)?sh|python3?|node)\s+(?:-[a-ln-z]+\s+)*(?:\./)?|\./)([\w.][\w.-]*(?:/\w[\w.-]*)*)")
+      test_files(([config.test] + inputs.detectors.map(d, type(d) == map ? string(d.?run.orValue("")) : string(d))).join(";"))
   protect:
     - "**/{conftest.py,pytest.ini,tox.ini,.rspec}"
     - "**/{jest,vitest,playwright,eslint}.config.*"

@@ -20,14 +20,7 @@ inputs:
 # whatever configures them open only when `write` names them.
 authority:
   write: {expr: inputs.write}
-  protect_existing:
-    # The last term finds the scripts that the command runs, as in `sh check.sh` or `./check`.
-    expr: >-
-      ["**/*_test.*", "**/*_spec.*", "**/*.test.*", "**/*.spec.*", "**/*.snap",
-       "**/test_*", "**/test.*", "**/tests.*",
-       "**/test/**", "**/tests/**", "**/spec/**", "**/testdata/**", "**/__tests__/**",
-       "**/Makefile", "**/package.json", "**/pyproject.toml", "**/setup.cfg"] +
-      regex.extractAll(inputs.test, r"(?:^|[;&|])\s*(?:(?:ba|da|z)?sh\s+(?:-\w+\s+)*(?:\./)?|\./)(\w[\w.-]*(?:/\w[\w.-]*)*)")
+  protect_existing: {expr: test_files(inputs.test)}
   protect:
     - "**/conftest.py"
     - "**/pytest.ini"
