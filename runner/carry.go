@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -33,7 +34,10 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 	for err == nil && !until.Reached(run) {
 		var d *driver
 		if !owner.holds(time.Now()) {
-			d, err = r.own(ctx, id, bool(until))
+			var may bool
+			if may, err = r.mayCarry(ctx, run); may {
+				d, err = r.own(ctx, id, bool(until))
+			}
 		}
 		if d != nil {
 			forget := context.AfterFunc(ctx, d.stop)
@@ -52,7 +56,7 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 		if ctx.Err() != nil {
 			return run, ctx.Err()
 		}
-		if err == nil {
+		if err = cmp.Or(r.outdated(), err); err == nil {
 			run, _, err = r.catchUp(ctx, run)
 		}
 		if err == nil {

@@ -10,9 +10,6 @@ import (
 	"chassis/storage"
 )
 
-// shunFor is how long a run that could not be driven is left alone before it is tried again.
-const shunFor = 5 * time.Minute
-
 // own claims a run and drives it in the background, until ctx ends. It returns
 // nil when the run is closed or someone else has it.
 func (r *Runner) own(ctx context.Context, id string, stay bool) (*driver, error) {
@@ -27,7 +24,7 @@ func (r *Runner) own(ctx context.Context, id string, stay bool) (*driver, error)
 	return r.adopt(ctx, acquired, stay, Run{}), nil
 }
 
-// adopt drives a run that is already claimed. The run is read from the database unless it is given.
+// adopt drives a run that is already claimed. The run is read from the database unless it is given, and current.
 func (r *Runner) adopt(ctx context.Context, acquired storage.Acquired, stay bool, known Run) *driver {
 	r.attend()
 	d := &driver{
@@ -43,15 +40,15 @@ func (r *Runner) adopt(ctx context.Context, acquired storage.Acquired, stay bool
 	r.owning.Go(func() {
 		defer close(d.done)
 		defer forget()
-		d.err = d.live(ctx, acquired.Lapsed)
+		d.err = d.live(ctx, acquired)
 		d.release(ctx)
 	})
 	return d
 }
 
-func (d *driver) live(ctx context.Context, lapsed bool) error {
+func (d *driver) live(ctx context.Context, acquired storage.Acquired) error {
 	defer d.stop()
-	if d.run.State == nil {
+	if d.run.State == nil || d.run.State.Seq < acquired.Seq {
 		err := d.patiently(ctx, func(ctx context.Context) (err error) {
 			d.run, err = d.Load(ctx, d.claim.Run)
 			return err
@@ -64,7 +61,7 @@ func (d *driver) live(ctx context.Context, lapsed bool) error {
 	}
 	d.advance(d.run)
 	d.session = d.performer.Session(d.run.State.Start)
-	err := d.drive(ctx, lapsed)
+	err := d.drive(ctx, acquired.Lapsed)
 	stopped := ctx.Err() != nil
 	d.windDown(ctx)
 	if d.run.State.Closed() {
@@ -85,11 +82,11 @@ func (d *driver) release(ctx context.Context) {
 	if d.drivers[d.claim.Run] == d {
 		delete(d.drivers, d.claim.Run)
 	}
+	d.mu.Unlock()
 	if d.err != nil {
 		d.log.Error("the run cannot be driven", "run", d.claim.Run, "error", d.err)
-		d.shunned[d.claim.Run] = time.Now().Add(shunFor)
+		d.lacks.note(drivingNeed(d.claim.Run), d.err)
 	}
-	d.mu.Unlock()
 	if d.run.State != nil && d.run.State.Closed() {
 		return
 	}
@@ -120,6 +117,10 @@ func (r *Runner) poke(id string) {
 
 // hinted takes word from any process that a run, or with no name anything, has changed.
 func (r *Runner) hinted(id string) {
+	if id == storage.SweepHint {
+		r.sweepSoon()
+		return
+	}
 	r.feed.Hint(id)
 	if id != "" {
 		r.poke(id)

@@ -52,7 +52,7 @@ func (d *driver) poke() {
 	}
 }
 
-// drive returns when the run has closed or waits, when the claim is lost, or when ctx ends.
+// drive returns when the run has closed, waits or is for another node, when the claim is lost, or when ctx ends.
 func (d *driver) drive(ctx context.Context, lapsed bool) error {
 	if lapsed || len(d.run.State.Effects().Running) > 0 {
 		if err := d.offer(ctx, runlog.Event{Kind: runlog.TakenOver, Node: d.node}); err != nil {
@@ -72,6 +72,11 @@ func (d *driver) drive(ctx context.Context, lapsed bool) error {
 		d.reconcile(ctx, effects)
 		var err error
 		switch {
+		case d.leaving() && len(d.jobs) == 0:
+			return nil
+		case d.leaving():
+			d.dropQueued()
+			err = d.wait(ctx, time.Time{})
 		case !effects.WakeAt.IsZero() && !effects.WakeAt.After(time.Now()):
 			err = d.offer(ctx, runlog.Event{Kind: runlog.TimePassed})
 		case len(effects.Begin) > 0:
@@ -128,7 +133,7 @@ func (d *driver) reconcile(ctx context.Context, effects state.Effects) {
 		}
 	}
 	for _, work := range effects.Perform {
-		if d.jobs[work] == nil && len(d.jobs) < d.run.Config.Parallel {
+		if d.jobs[work] == nil && len(d.jobs) < d.run.Config.Parallel && d.mayLaunch(d.run.State.VisitOf(work)) {
 			d.launch(ctx, d.run.State.VisitOf(work))
 		}
 	}
@@ -145,7 +150,7 @@ func (d *driver) launch(ctx context.Context, v *state.Visit) {
 	}
 	ending := runlog.WorkDeferred
 	job := perform.Job{
-		Def: d.run.Definition, State: d.run.State, Visit: v,
+		Def: d.run.Definition, State: d.run.State, Visit: v, Claim: d.claim,
 		Started: func(launch runlog.Launch) error {
 			if ending = runlog.WorkFinished; ctx.Err() != nil {
 				return ctx.Err()
@@ -156,7 +161,9 @@ func (d *driver) launch(ctx context.Context, v *state.Visit) {
 		Ended: func(report runlog.Report) { _ = send(runlog.Event{Kind: ending, Report: &report}) },
 	}
 	go func() {
-		d.session.Do(ctx, job)
+		if d.hasCommits(ctx) {
+			d.session.Do(ctx, job)
+		}
 		d.requests <- request{work: work}
 	}()
 }

@@ -40,7 +40,10 @@ func (r *Runner) StartRegistered(ctx context.Context, req Registered) (Run, erro
 }
 
 func (r *Runner) planRegistered(ctx context.Context, req Registered) (*Plan, error) {
-	if req.Operated {
+	if req.Operated && r.role == domain.WebNode {
+		return nil, domain.Refuse(domain.Invalid, "This node drives no run, and a conversation's tasks stay on the node that does.").
+			Then("Connect to a node whose role is all.")
+	} else if req.Operated {
 		req.Provider = state.HandoffProvider
 	}
 	source, files, err := r.registered(ctx, req.Repository, req.Ref)

@@ -12,8 +12,10 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"chassis/domain"
 	"chassis/domain/delivery"
 	"chassis/domain/reducer"
 	"chassis/domain/state"
@@ -38,6 +40,9 @@ type Options struct {
 	Hide []string
 	// Parallel bounds the commands and dispatches under way on this node.
 	Parallel int
+	// Role is all by default. Providers names the only ones that a server takes dispatches for.
+	Role      domain.NodeRole
+	Providers []string
 	// Lease is how long a claim outlives its owner.
 	Lease time.Duration
 	Log   *slog.Logger
@@ -49,6 +54,7 @@ type Options struct {
 type Runner struct {
 	db        *storage.DB
 	node      string
+	role      domain.NodeRole
 	lease     time.Duration
 	log       *slog.Logger
 	evidence  *evidence.Store
@@ -60,21 +66,28 @@ type Runner struct {
 	// Close first ends closing and waits for the drivers, whose claims are
 	// renewed meanwhile. Then it ends life, and waits for background.
 	closing      context.Context
-	beginClosing context.CancelFunc
+	beginClosing context.CancelCauseFunc
 	owning       sync.WaitGroup
 	life         context.Context
 	end          context.CancelFunc
 	background   sync.WaitGroup
 	// attend starts listening for hints, renewing claims and sending notifications, once.
 	attend func()
+
+	// serving says that Serve has been called, and draining ends with BeginDrain.
+	serving       atomic.Bool
+	draining      context.Context
+	beginDraining context.CancelFunc
+	lacks         *lacks
+	sweeps        chan struct{}
 	// firingOn holds the names of the repositories whose schedules this node is firing.
 	firingOn sync.Map
 
 	mu          sync.Mutex
 	drivers     map[string]*driver
 	definitions map[definitionKey]*reducer.Definition
-	// shunned holds the runs that this process failed to drive, and when to try them again.
-	shunned map[string]time.Time
+	// nodes is the list as of the last beat.
+	nodes []domain.Node
 }
 
 // New returns a runner. It drives nothing until Serve or Carry is called.
@@ -91,19 +104,24 @@ func New(db *storage.DB, o Options) (*Runner, error) {
 		db: db, node: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), randomName(6)),
 		lease: cmp.Or(o.Lease, storage.DefaultLease), log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		evidence: evidence.NewStore(db), feed: feed.New(db), meters: newMeters(db),
-		drivers: map[string]*driver{}, definitions: map[definitionKey]*reducer.Definition{}, shunned: map[string]time.Time{},
+		drivers: map[string]*driver{}, definitions: map[definitionKey]*reducer.Definition{},
+		role: cmp.Or(o.Role, domain.AllNode), sweeps: make(chan struct{}, 1),
 	}
 	r.performer = perform.New(db, r.evidence, perform.Options{
 		Node: r.node, Home: home, Environ: o.Environ, Hide: o.Hide, Parallel: cmp.Or(o.Parallel, defaultParallel), Log: r.log,
+		Providers: o.Providers,
 	})
 	o.Notify.Home, o.Notify.Log = home, r.log
 	o.Notify.SecretKey, _ = process.Lookup(o.Environ, notify.KeyVariable)
 	r.notifier = notify.New(db, o.Notify)
-	r.closing, r.beginClosing = context.WithCancel(context.Background())
+	r.closing, r.beginClosing = context.WithCancelCause(context.Background())
 	r.life, r.end = context.WithCancel(context.Background())
+	r.draining, r.beginDraining = context.WithCancel(context.Background())
+	r.lacks = &lacks{life: r.life, changed: r.sweepSoon, findings: map[string]*finding{}}
 	r.attend = sync.OnceFunc(func() {
 		r.background.Go(func() { db.Listen(r.life, r.hinted) })
 		r.background.Go(r.renewClaims)
+		r.background.Go(r.watchSchema)
 		r.notifier.Wake()
 	})
 	return r, nil
@@ -117,11 +135,12 @@ func (r *Runner) Notifier() *notify.Notifier { return r.notifier }
 
 // Close stops this process's work and releases its claims, leaving its runs open for another.
 func (r *Runner) Close() {
-	r.beginClosing()
+	r.beginClosing(nil)
 	r.owning.Wait()
 	r.notifier.Close()
 	r.end()
 	r.background.Wait()
+	r.lacks.wait()
 	r.performer.Close()
 }
 

@@ -23,6 +23,8 @@ type Acquired struct {
 	Claim
 	// Lapsed says that it was taken from an owner whose lease ran out.
 	Lapsed bool
+	// Seq is the run's last entry.
+	Seq int64
 }
 
 // Acquire claims a run for node. ok is false when the run is unknown, is closed
@@ -37,7 +39,7 @@ func (db *DB) Acquire(ctx context.Context, run, node string, lease time.Duration
 		)
 		UPDATE runs SET owner = $2, fence = fence + 1, lease_until = clock_timestamp() + $3::interval
 		FROM free WHERE runs.id = $1
-		RETURNING runs.fence, free.owner IS NOT NULL`, run, node, lease).Scan(&acquired.Fence, &acquired.Lapsed)
+		RETURNING runs.fence, free.owner IS NOT NULL, runs.seq`, run, node, lease).Scan(&acquired.Fence, &acquired.Lapsed, &acquired.Seq)
 	if absent(err) {
 		return Acquired{}, false, nil
 	}
@@ -100,15 +102,17 @@ func (db *DB) Release(ctx context.Context, claim Claim) error {
 	return db.failed("release the claim", err)
 }
 
+const notDeclined = `NOT EXISTS (SELECT FROM declines d WHERE d.node = $2 AND d.run = runs.id AND d.seq = runs.seq)`
+
 // Each half reads a partial index, which a run that waits for a person is not in.
 const selectUnattended = `
-	(SELECT id FROM runs WHERE owner IS NOT NULL AND lease_until <= now() ORDER BY number LIMIT $1)
+	(SELECT id FROM runs WHERE owner IS NOT NULL AND lease_until <= now() AND ` + notDeclined + ` ORDER BY number LIMIT $1)
 	UNION ALL
-	(SELECT id FROM runs WHERE owner IS NULL AND due_at <= now() ORDER BY due_at, number LIMIT $1)
+	(SELECT id FROM runs WHERE owner IS NULL AND due_at <= now() AND ` + notDeclined + ` ORDER BY due_at, number LIMIT $1)
 	LIMIT $1`
 
-// Unattended returns the ids of runs that need an owner: first those whose claim
-// has lapsed, then those that are due and unclaimed.
-func (db *DB) Unattended(ctx context.Context, limit int) ([]string, error) {
-	return list(ctx, db, "look for unattended runs", pgx.RowTo[string], selectUnattended, limit)
+// Unattended returns the ids of runs that need an owner and that node has not declined:
+// first those whose claim has lapsed, then those that are due and unclaimed.
+func (db *DB) Unattended(ctx context.Context, node string, limit int) ([]string, error) {
+	return list(ctx, db, "look for unattended runs", pgx.RowTo[string], selectUnattended, limit, node)
 }

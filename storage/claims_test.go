@@ -78,11 +78,11 @@ func TestUnattendedFindsOnlyRunsThatNeedAnOwner(t *testing.T) {
 		INSERT INTO runs (id, profile, repository, exclusive_key, status) SELECT n, '', '', '', 'waiting' FROM generate_series(1, 10000) n;
 		ANALYZE runs`)
 
-	runs, err := db.Unattended(ctx, 10)
+	runs, err := db.Unattended(ctx, "a", 10)
 	ok(t, err)
 	equal(t, fmt.Sprint(runs), "[lapsed due]")
 	equal(t, count(t, conn, "river_job"), 2)
-	rows, _ := conn.Query(ctx, "EXPLAIN "+storage.SelectUnattended, 10)
+	rows, _ := conn.Query(ctx, "EXPLAIN "+storage.SelectUnattended, 10, "a")
 	lines, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	ok(t, err)
 	if plan := strings.Join(lines, "\n"); !strings.Contains(plan, "runs_claimed") || !strings.Contains(plan, "runs_due") {

@@ -57,7 +57,7 @@ func TestTransitionIsStoredWholeWithAnyBytes(t *testing.T) {
 
 	for since, want := range map[int64]string{100: "$0.50 17", 101: "$0.00 10"} {
 		var day storage.Day
-		ok(t, db.Reserve(ctx, "r", 0, time.Unix(since, 0), func(d storage.Day) (domain.Cap, bool) {
+		ok(t, db.Reserve(ctx, storage.Claim{Run: "r"}, 0, time.Unix(since, 0), func(d storage.Day) (domain.Cap, bool) {
 			day = d
 			return domain.Cap{}, false
 		}))

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,6 +21,7 @@ const (
 	oldestServer   = 14
 	connectTimeout = 4 * time.Second
 	poolSize       = 6
+	directPoolSize = 3
 )
 
 // DB is an open, migrated database. It is safe for concurrent use.
@@ -28,6 +30,11 @@ type DB struct {
 	// serves the rest. A function that holds a row in Amend can therefore always
 	// read, however many callers queue behind it.
 	pool, locking pool
+	// direct serves LISTEN, River and migrations. Without an address of its own it is pool's.
+	direct *pgxpool.Pool
+	// pooled says that a pooler stands before the server.
+	pooled atomic.Bool
+	schema schemaVersion
 
 	commits  chan *pendingCommit
 	amending chan struct{}
@@ -40,7 +47,10 @@ type DB struct {
 }
 
 // Open connects to the database at url and brings its schema up to date.
-func Open(ctx context.Context, url string) (*DB, error) {
+func Open(ctx context.Context, url string) (*DB, error) { return OpenPooled(ctx, url, "") }
+
+// OpenPooled is Open for a url that may be a pooler's. direct is empty, or the same database past that pooler.
+func OpenPooled(ctx context.Context, url, direct string) (*DB, error) {
 	config, err := poolConfig(url)
 	if err != nil {
 		return nil, err
@@ -50,6 +60,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		amending: make(chan struct{}, maxAmending),
 		hints:    hints{ready: make(chan struct{}, 1)},
 	}
+	config.BeforeConnect = db.beforeConnect
 	// The pools outlive ctx, and connect only on first use.
 	if db.pool.plain, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
@@ -61,7 +72,11 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
 	db.open, db.shut = context.WithCancel(context.Background())
+	db.direct = db.pool.plain
 	if err = db.checkServer(ctx); err == nil {
+		err = db.failed("open the database", db.openDirect(ctx, direct))
+	}
+	if err == nil {
 		err = db.migrate(ctx)
 	}
 	if err != nil {
@@ -120,6 +135,7 @@ func (db *DB) checkServer(ctx context.Context) error {
 func (db *DB) Close() {
 	db.shut()
 	db.background.Wait()
+	db.direct.Close()
 	db.locking.plain.Close()
 	db.pool.plain.Close()
 }

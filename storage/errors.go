@@ -31,11 +31,12 @@ var (
 
 // PostgreSQL's error codes.
 const (
-	codeNotText        = "22021"
-	codeUndefinedTable = "42P01"
-	codeNoPrivilege    = "42501"
-	codeDiskFull       = "53100"
-	codeTooManyClients = "53300"
+	codeNotText         = "22021"
+	codeIdleTransaction = "25P03"
+	codeUndefinedTable  = "42P01"
+	codeNoPrivilege     = "42501"
+	codeDiskFull        = "53100"
+	codeTooManyClients  = "53300"
 )
 
 // marked is a refusal that errors.Is also matches with a sentinel.
@@ -77,6 +78,9 @@ func (db *DB) failed(doing string, err error) error {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded) && !connecting:
 	case connecting, network, errors.Is(err, io.ErrUnexpectedEOF), strings.HasPrefix(said.Code, "57P"):
 		return db.unreachable(err)
+	case said.Code == codeIdleTransaction, db.pooled.Load() && strings.HasPrefix(said.Code, "08"):
+		// The first ends the transaction of a process that froze. The second is how a pooler says that the server is away.
+		return db.unreachable(err)
 	case said.Code == codeNotText:
 		return domain.Refuse(domain.Invalid, "Cannot %s: a name holds a NUL byte or is not UTF-8.", doing).
 			Then("Use plain text.")
@@ -90,6 +94,17 @@ func (db *DB) failed(doing string, err error) error {
 	return fmt.Errorf("%s: %w", doing, err)
 }
 
+func whyUnreachable(err error) string {
+	if said := serverError(err); said.Message != "" {
+		return said.Message
+	} else if errors.Is(err, context.DeadlineExceeded) || pgconn.Timeout(err) {
+		return "it did not answer in time"
+	} else if network, ok := errors.AsType[*net.OpError](err); ok {
+		return network.Err.Error()
+	}
+	return err.Error()
+}
+
 // unreachable names the host and the cause, and never the password.
 func (db *DB) unreachable(err error) error {
 	config := db.pool.plain.Config().ConnConfig
@@ -97,15 +112,7 @@ func (db *DB) unreachable(err error) error {
 	if !strings.HasPrefix(host, "/") {
 		host = net.JoinHostPort(host, strconv.Itoa(int(config.Port)))
 	}
-	cause := err.Error()
-	if said := serverError(err); said.Message != "" {
-		cause = said.Message
-	} else if errors.Is(err, context.DeadlineExceeded) || pgconn.Timeout(err) {
-		cause = "it did not answer in time"
-	} else if network, ok := errors.AsType[*net.OpError](err); ok {
-		cause = network.Err.Error()
-	}
-	refusal := domain.Refuse(domain.Unavailable, "Cannot reach the database at %s: %s.", domain.OneLine(host), domain.OneLine(cause))
+	refusal := domain.Refuse(domain.Unavailable, "Cannot reach the database at %s: %s.", domain.OneLine(host), domain.OneLine(whyUnreachable(err)))
 	if serverError(err).Code == codeTooManyClients {
 		return refusal.Then("Raise PostgreSQL's max_connections, or start fewer Chassis processes at once.")
 	}

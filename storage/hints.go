@@ -23,6 +23,9 @@ const (
 	listenerPing   = 5 * time.Second
 )
 
+// SweepHint is a hint that names no run: it asks every node to look for unattended ones.
+const SweepHint = "!sweep"
+
 // hints is what has yet to be sent by NOTIFY.
 type hints struct {
 	mu    sync.Mutex
@@ -124,7 +127,7 @@ func (db *DB) Listen(ctx context.Context, changed func(run string)) {
 }
 
 func (db *DB) listenOnce(ctx context.Context, changed func(run string)) error {
-	conn, err := pgx.ConnectConfig(ctx, db.pool.plain.Config().ConnConfig)
+	conn, err := pgx.ConnectConfig(ctx, db.direct.Config().ConnConfig)
 	if err != nil {
 		return err
 	}

@@ -24,24 +24,29 @@ type schemaVersion struct{ ours, river int64 }
 // applies what is missing while the others wait for it.
 func (db *DB) migrate(ctx context.Context) error {
 	const doing = "migrate the database"
-	handle := stdlib.OpenDBFromPool(db.pool.plain)
+	handle := stdlib.OpenDBFromPool(db.direct)
 	defer handle.Close()
 	ours, err := goose.NewProvider(goose.DialectPostgres, handle, migrations.Files,
 		goose.WithTableName("chassis_migrations"), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
 	}
-	rivers, err := rivermigrate.New(riverpgxv5.New(db.pool.plain), &rivermigrate.Config{Logger: quietLogger()})
+	rivers, err := rivermigrate.New(riverpgxv5.New(db.direct), &rivermigrate.Config{Logger: quietLogger()})
 	if err != nil {
 		return fmt.Errorf("read River's migrations: %w", err)
 	}
 	sources, versions := ours.ListSources(), rivers.AllVersions()
 	want := schemaVersion{sources[len(sources)-1].Version, int64(versions[len(versions)-1].Version)}
+	db.schema = want
 	if current, err := db.schemaIs(ctx, want); current || err != nil {
 		return db.failed(doing, err)
 	}
-	// A transaction's lock, unlike a connection's, also works through PgBouncer.
-	return db.failed(doing, pgx.BeginFunc(ctx, db.locking, func(tx pgx.Tx) error {
+	// Nodes that wait for the lock must not use up a pooler's connections.
+	waiting := db.locking
+	if db.direct != db.pool.plain {
+		waiting = pool{db.direct}
+	}
+	return db.failed(doing, pgx.BeginFunc(ctx, waiting, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(migrationLock)); err != nil {
 			return err
 		}
@@ -55,6 +60,12 @@ func (db *DB) migrate(ctx context.Context) error {
 		_, err := ours.Up(ctx)
 		return err
 	}))
+}
+
+// CheckSchema refuses with Conflict once a newer release has migrated the database.
+func (db *DB) CheckSchema(ctx context.Context) error {
+	_, err := db.schemaIs(ctx, db.schema)
+	return db.failed("read the schema's version", err)
 }
 
 // schemaIs reports whether the schema is the wanted one, and refuses a newer one.

@@ -33,7 +33,7 @@ func (db *DB) StartWaking(ctx context.Context, wake func(ctx context.Context, ru
 		deliver()
 		return nil
 	}))
-	client, err := river.NewClient(riverpgxv5.New(db.pool.plain), &river.Config{
+	client, err := river.NewClient(riverpgxv5.New(db.direct), &river.Config{
 		Queues:        map[string]river.QueueConfig{wakeQueue: {MaxWorkers: 16}},
 		Workers:       workers,
 		FetchCooldown: time.Millisecond,

@@ -87,6 +87,8 @@ func runSign(sum state.Summary) sign {
 		return sign{plain, iconSkipped, "Cancelled"}
 	case sum.Terminal != nil:
 		return sign{bad, iconFailed, "Not done"}
+	case len(sum.Stranded) > 0:
+		return sign{warn, iconAlert, "No node"}
 	case sum.WaitingOn == nil:
 		return sign{accent, iconWorking, "Running"}
 	case *sum.WaitingOn == state.OnHuman:

@@ -57,7 +57,11 @@ func (s *Server) readRun(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.replyWithRun(c, http.StatusOK, run)
+	sum := run.Summary().Linked(s.base(c))
+	if sum.Stranded, err = s.runner.Stranded(c.Request().Context(), sum.ID); err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, sum)
 }
 
 // POST /api/v1/runs

@@ -47,11 +47,7 @@ func (s *Server) showNodes(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	page := views.Nodes{Own: s.runner.Node()}
-	for _, node := range nodes {
-		page.All = append(page.All, views.Node(node))
-	}
-	return render(c, http.StatusOK, page)
+	return render(c, http.StatusOK, views.Nodes{Own: s.runner.Node(), All: nodes})
 }
 
 // GET /api/v1/nodes

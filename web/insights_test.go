@@ -31,6 +31,11 @@ var _ = addPages(
 	pageCase{name: "insights", route: views.InsightsPath},
 	pageCase{name: "nodes", route: views.NodesPath, path: func(s *site) string {
 		ok(s.t, s.db.AnnounceServer(s.t.Context(), s.runner.Node(), s.url, time.Hour))
+		other := storage.Presence{
+			Name: "builder-2-4711-k3x9qa", Role: domain.RunnerNode, Version: "v1.2.0", Providers: []string{"claude", "codex", "command"},
+			Parallel: 8, KeyID: "another", Draining: true,
+		}
+		ok(s.t, s.db.AnnounceNode(s.t.Context(), other, time.Hour))
 		return views.NodesPath
 	}},
 )

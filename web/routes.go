@@ -36,6 +36,13 @@ func (s *Server) mount() {
 
 	reading := []string{http.MethodGet, http.MethodHead}
 	s.echo.Match(reading, "/healthz", s.health)
+	s.echo.Match(reading, "/metrics", s.metrics(), s.guard(domain.Viewer, 0))
+	if s.runner.Role() == domain.RunnerNode {
+		s.echo.RouteNotFound("/*", func(c echo.Context) error {
+			return c.String(http.StatusNotFound, "This node only drives runs. It answers /healthz and /metrics.\n")
+		})
+		return
+	}
 	for _, asset := range static.All() {
 		s.echo.Match(reading, asset.Path, serveAsset(asset))
 	}
@@ -82,7 +89,6 @@ func (s *Server) mount() {
 	post("/e/:id", domain.Approver, s.answer)
 
 	s.mountAPI(get, post)
-	get("/metrics", domain.Viewer, s.metrics())
 	s.mountOperator()
 
 	for name, act := range s.steering() {

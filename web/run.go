@@ -41,6 +41,9 @@ func (s *Server) runScreen(c echo.Context) (screen, error) {
 		}
 		past := before > 0 && (before <= run.State.Seq || !run.State.Closed())
 		page := views.RunPage{Run: viewOf(run), Log: views.Log{Stage: filter.Stage, DecidedBy: by, Past: past}}
+		if page.Summary.Stranded, err = s.runner.Stranded(ctx, id); err != nil {
+			return nil, err
+		}
 		page.Audit = s.auditSummary(ctx, audits, run)
 		if page.Log.Entries, err = s.logRows(ctx, run, filter, after); err != nil {
 			return nil, err

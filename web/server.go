@@ -86,8 +86,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.Serv
 // Close ends the open websockets, which http.Server's Shutdown leaves alone.
 func (s *Server) Close() {
 	s.sockets.Close()
-	s.desk.Close()
+	if s.desk != nil {
+		s.desk.Close()
+	}
 }
+
+// CloseSockets ends the open websockets and refuses new ones, so that their readers connect to another node.
+func (s *Server) CloseSockets() { s.sockets.Close() }
 
 // SetupPath is the path of the link that creates the first admin. next is the page that it leads to, and may be empty.
 func SetupPath(token, next string) string { return "/setup/" + url.PathEscape(token) + nextQuery(next) }

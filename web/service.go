@@ -16,6 +16,9 @@ import (
 
 // GET /healthz is open to anyone, so it does not say where the database is.
 func (s *Server) health(c echo.Context) error {
+	if s.runner.Draining() {
+		return errDraining
+	}
 	ctx, cancel := context.WithTimeout(c.Request().Context(), 3*time.Second)
 	defer cancel()
 	if s.db.Ping(ctx) != nil {
@@ -23,6 +26,8 @@ func (s *Server) health(c echo.Context) error {
 	}
 	return c.JSON(http.StatusOK, map[string]string{"status": "ok"})
 }
+
+var errDraining = domain.Refuse(domain.Unavailable, "This node is draining.").Then("Use another.")
 
 var errNoDatabase = domain.Refuse(domain.Unavailable, "The database does not answer.").Then("Run chassis doctor on the server.")
 

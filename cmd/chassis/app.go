@@ -30,6 +30,7 @@ type app struct {
 	// printed says that standard output has its JSON.
 	printed bool
 	tls     certificateFiles
+	node    nodeFlags
 
 	db     *storage.DB
 	runner *runner.Runner
@@ -90,22 +91,22 @@ func (a *app) open(ctx context.Context) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return domain.Refuse(domain.Invalid, "The data folder cannot be made: %v.", err).Then("Set CHASSIS_HOME to a folder that you can write.")
 	}
-	address := os.Getenv("CHASSIS_DATABASE_URL")
+	address, direct := os.Getenv("CHASSIS_DATABASE_URL"), os.Getenv(storage.DirectVariable)
 	if address == "" {
 		member, err := cluster.Join(ctx, dir)
 		if err != nil {
 			return err
 		}
 		a.atClose(member.Leave)
-		address = member.URL()
+		address, direct = member.URL(), ""
 	}
-	if a.db, err = storage.Open(ctx, address); err != nil {
+	if a.db, err = storage.OpenPooled(ctx, address, direct); err != nil {
 		return err
 	}
 	a.atClose(a.db.Close)
 	a.runner, err = runner.New(a.db, runner.Options{
 		Home: dir, Environ: os.Environ(), Hide: socketsToHide(address), Parallel: parallel, Log: a.logger(),
-		Notify: notify.Options{Base: a.messageBase},
+		Notify: notify.Options{Base: a.messageBase}, Role: a.node.role, Providers: a.node.providers,
 	})
 	if err == nil {
 		a.atClose(a.runner.Close)
@@ -123,7 +124,8 @@ const softMemoryLimit = 128 << 20
 func socketsToHide(address string) []string {
 	sockets := storage.Sockets(address)
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "CHASSIS_PRODUCTION_URL") && production.URL(value) != "" {
+		name, value, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "CHASSIS_PRODUCTION_URL") && production.URL(value) != "" || name == storage.DirectVariable && value != "" {
 			sockets = append(sockets, storage.Sockets(value)...)
 		}
 	}

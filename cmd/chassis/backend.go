@@ -33,6 +33,8 @@ type reading interface {
 	Openings(context.Context, runner.Run) ([]reducer.Opening, error)
 	Report(ctx context.Context, id, format string) (runner.ReportFile, error)
 	SwitchesOff(context.Context) ([]storage.Switch, error)
+	Nodes(context.Context) ([]domain.Node, error)
+	Stranded(ctx context.Context, id string) ([]string, error)
 	Export(ctx context.Context, id string, to io.Writer) error
 	Verify(ctx context.Context, id string) (archive.Verdict, error)
 }

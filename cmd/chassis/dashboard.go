@@ -25,8 +25,8 @@ const (
 type dashboard struct {
 	url string
 	// failed receives the error that ends it early.
-	failed chan error
-	stop   func()
+	failed             chan error
+	stop, closeSockets func()
 }
 
 func listen(address string) (net.Listener, error) {
@@ -57,8 +57,14 @@ func (a *app) serveDashboard(ctx context.Context, listener net.Listener) (*dashb
 	if err != nil {
 		return nil, err
 	}
-	d := &dashboard{url: url, failed: make(chan error, 1)}
-	if err := a.db.AnnounceServer(ctx, a.runner.Node(), d.url, announcement); err != nil {
+	d := &dashboard{url: url, failed: make(chan error, 1), closeSockets: handler.CloseSockets}
+	announce := func(ctx context.Context) error {
+		if a.runner.Role() == domain.RunnerNode {
+			return nil // no link may lead here
+		}
+		return a.db.AnnounceServer(ctx, a.runner.Node(), d.url, announcement)
+	}
+	if err := announce(ctx); err != nil {
 		return nil, err
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
@@ -73,7 +79,7 @@ func (a *app) serveDashboard(ctx context.Context, listener net.Listener) (*dashb
 	})
 	running.Go(func() {
 		for sleep(ctx, announcement/3) {
-			_ = a.db.AnnounceServer(ctx, a.runner.Node(), d.url, announcement) // the next round tries again
+			_ = announce(ctx) // the next round tries again
 		}
 	})
 	d.stop = sync.OnceFunc(func() {

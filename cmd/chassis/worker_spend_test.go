@@ -17,7 +17,7 @@ func (n night) spentToday() domain.Money {
 	runs, _, err := n.db.Runs(n.t.Context(), storage.Filter{Limit: 1})
 	must(n.t, err)
 	var cost domain.Money
-	must(n.t, n.db.Reserve(n.t.Context(), runs[0].ID, 0, time.Time{}, func(day storage.Day) (domain.Cap, bool) {
+	must(n.t, n.db.Reserve(n.t.Context(), storage.Claim{Run: runs[0].ID}, 0, time.Time{}, func(day storage.Day) (domain.Cap, bool) {
 		cost = day.Cost
 		return domain.Cap{}, false
 	}))

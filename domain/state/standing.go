@@ -16,6 +16,8 @@ func (sum Summary) standing() string {
 	switch {
 	case sum.Terminal != nil:
 		return sum.closing()
+	case len(sum.Stranded) > 0:
+		return "Waiting for a node that can take it."
 	case sum.WaitingOn == nil && len(sum.Active) == 0:
 		return "Handing its commits over."
 	case sum.WaitingOn == nil:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"chassis/domain/reducer"
 	"chassis/domain/state"
 	"chassis/runner/process"
-	"chassis/runner/turn"
 	"chassis/storage"
 )
 
@@ -67,7 +65,7 @@ func (c choice) key() string {
 	return c.name + "@" + domain.DigestOf([]byte(c.Command)).Short()
 }
 
-// chain lists the dispatch's provider, then its fallbacks.
+// chain lists the dispatch's provider, then those of its fallbacks that this node has.
 func (j *job) chain() ([]choice, error) {
 	if j.work.Command != "" {
 		own := j.Def.Config.Providers[reducer.CommandProvider]
@@ -84,7 +82,7 @@ func (j *job) chain() ([]choice, error) {
 	}
 	chain[0].Model = cmp.Or(j.work.Model, chain[0].Model)
 	return slices.DeleteFunc(chain, func(c choice) bool {
-		return c.name != j.work.Provider && j.State.IsOff(state.SwitchProvider+c.name)
+		return c.name != j.work.Provider && (j.State.IsOff(state.SwitchProvider+c.name) || j.offers(c.name, c.Provider) != nil)
 	}), nil
 }
 
@@ -116,9 +114,7 @@ func (j *job) awaitProvider(ctx context.Context) (choice, error) {
 		if err != nil {
 			return first, err
 		}
-		slot, err := turn.Slot(ctx, filepath.Join(j.Home, "slots", "provider-"+first.key()), first.Parallel)
-		j.atEnd(slot.Release)
-		if err == nil {
+		if err = j.takeProviderSlot(ctx, first); err == nil {
 			err = j.reserve(ctx, &first)
 		}
 		if err == nil {

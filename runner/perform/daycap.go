@@ -21,7 +21,7 @@ func (j *job) reserve(ctx context.Context, c *choice) error {
 	}
 	j.atEnd(func() {
 		// A reservation also lapses with the run's claim.
-		_ = persist(ctx, func(ctx context.Context) error { return j.db.Unreserve(ctx, j.State.Run, j.work.ID) })
+		_ = persist(ctx, func(ctx context.Context) error { return j.db.Unreserve(ctx, j.Claim, j.work.ID) })
 	})
 	shares := j.dayShares()
 	for {
@@ -29,7 +29,7 @@ func (j *job) reserve(ctx context.Context, c *choice) error {
 		year, month, day := time.Now().Date()
 		since := time.Date(year, month, day, 0, 0, 0, 0, time.Local)
 		err := persist(ctx, func(ctx context.Context) error {
-			return j.db.Reserve(ctx, j.State.Run, j.work.ID, since, func(d storage.Day) (domain.Cap, bool) {
+			return j.db.Reserve(ctx, j.Claim, j.work.ID, since, func(d storage.Day) (domain.Cap, bool) {
 				reached = limit.Reached(d.Cost, d.Tokens)
 				reserved = !reached && c.fit(j.work.Cap, limit, d, shares)
 				return c.cap, reserved

@@ -36,7 +36,9 @@ type Options struct {
 	Hide []string
 	// Parallel bounds the commands and dispatches under way, over all processes of this home.
 	Parallel int
-	Log      *slog.Logger
+	// Providers names the only ones that a server takes dispatches for. Empty allows all.
+	Providers []string
+	Log       *slog.Logger
 }
 
 // Performer does work for any number of runs at once.
@@ -69,6 +71,8 @@ type Job struct {
 	Def   *reducer.Definition
 	State *state.State
 	Visit *state.Visit
+	// Claim is what the places and the spending that it sets aside lapse with.
+	Claim storage.Claim
 	// Started commits the work's start. After an error, the work must not run.
 	Started func(runlog.Launch) error
 	// Ended commits its report. It is not called when Started failed.
