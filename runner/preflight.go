@@ -30,7 +30,7 @@ func (r *Runner) preflight(p *Plan) error {
 	if err := r.checkLists(p); err != nil {
 		return err
 	}
-	if runsPrograms {
+	if runsPrograms && r.role != domain.WebNode {
 		_, err := r.performer.Sandbox()
 		return err
 	}
@@ -92,7 +92,7 @@ func (r *Runner) checkProvider(c *config.Config, named string) error {
 	if err != nil || resolved.CLI == "" {
 		return err
 	}
-	if _, err := process.LookPath(resolved.CLI, r.performer.Environ); err != nil {
+	if _, err := process.LookPath(resolved.CLI, r.performer.Environ); err != nil && !r.offeredElsewhere(name, resolved.CLI) {
 		return domain.Refuse(domain.Unavailable, "The provider %s needs the program %s, which is not on PATH.", name, resolved.CLI).
 			Then("%s", provider.InstallAdvice(resolved.CLI))
 	}

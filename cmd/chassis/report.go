@@ -22,12 +22,15 @@ import (
 // report prints where a run stands, what proves it, and what it cost.
 func (a *app) report(ctx context.Context, run runner.Run) error {
 	s := run.Summary().Linked(a.baseURL(ctx))
+	if s.Status != state.StatusClosed {
+		s.Stranded, _ = a.runs.Stranded(ctx, s.ID) // the rest is worth printing without it
+	}
 	if a.json {
 		return a.printJSON(s)
 	}
 	if !asking(s) {
 		a.say("%s", s.Standing())
-		for _, reason := range s.Reasons {
+		for _, reason := range slices.Concat(s.Reasons, s.Stranded) {
 			a.say("  %s", reason)
 		}
 		a.say("")

@@ -18,6 +18,8 @@ func (a *app) root() *cobra.Command {
 Environment:
   CHASSIS_HOME            the data folder
   CHASSIS_DATABASE_URL    an outside Postgres, in place of the embedded one
+  CHASSIS_DATABASE_URL_DIRECT
+                          the same database, past a pooler in transaction mode
   CHASSIS_LISTEN          the address that the dashboard listens on
   CHASSIS_PUBLIC_URL      the address used in links
   CHASSIS_SECRET_KEY      encrypts channels' URLs, in place of secret.key in the data folder
@@ -52,7 +54,7 @@ Environment:
 	group("Steer a list of tasks", a.tasksCommand(), a.addCommand(), a.unblockCommand(), a.setCommand(), a.continueCommand())
 	group("Look back", a.listCommand(), a.showCommand(), a.reportCommand(), a.logCommand(), a.defectsCommand(), a.exportCommand(), a.verifyCommand(), a.watchdogCommand())
 	group("Databases", a.surfaceCommand())
-	group("Administer", a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.scheduleCommand(), a.channelCommand())
+	group("Administer", a.nodesCommand(), a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.scheduleCommand(), a.channelCommand())
 	addCompletions(root, completers())
 	return root
 }

@@ -22,7 +22,7 @@ var approved = []string{
 // forwarded lists the variables that the server needs and a CLI may withhold. Their values are never written down.
 var forwarded = []string{
 	"CHASSIS_DATABASE_URL", "CHASSIS_TOKEN", "CHASSIS_PUBLIC_URL", "CHASSIS_LISTEN", "CHASSIS_SANDBOX", "CHASSIS_POSTGRES_BIN",
-	"CHASSIS_SECRET_KEY", "CHASSIS_TLS_CERT", "CHASSIS_TLS_KEY",
+	"CHASSIS_SECRET_KEY", "CHASSIS_TLS_CERT", "CHASSIS_TLS_KEY", "CHASSIS_DATABASE_URL_DIRECT",
 }
 
 // hookSeconds is longer than a hook waits by itself.
