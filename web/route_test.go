@@ -41,6 +41,21 @@ services>release loop=false 0/0`)
 	s.person("lead", domain.Approver).get("/e/"+asked.ID).says("+ billing/**", "+ $3.00", "2 files, 1 protected")
 }
 
+func TestARetryEdgeThatWasTakenIsColoured(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start("run", `
+version: 1
+name: again
+terminals: {over: success}
+stages:
+  - {id: write, agent: {prompt: Write.}, next: {done: check}}
+  - {id: check, require: [stages.write.result.attempt == 2], next: {passed: over, failed: {retry: write}}}
+`, `echo "{\"outcome\": \"done\", \"attempt\": $CHASSIS_ATTEMPT}" > "$CHASSIS_OUT/result.json"`)
+	equal(t, "the terminal", *s.closed("run").Terminal, "over")
+	s.person("reader", domain.Viewer).get("/runs/run").says("edge edge-loop edge-taken")
+}
+
 func TestFortyNineGatesEachHaveRoom(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

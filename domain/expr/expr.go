@@ -22,6 +22,9 @@ type Vars struct {
 	Item                                           any
 	// Err says why the values could not be gathered. Evaluation then fails with it.
 	Err error
+	// Known, if set, says how much is known of each member of a map, by its name. An
+	// expression whose value depends on the rest fails with ErrUnknown.
+	Known func(name string, value any) Knowledge
 }
 
 // Uses says which variables an expression reads.
@@ -63,6 +66,8 @@ type Expr struct {
 	program cel.Program
 	// numbers names the inputs that are typed as doubles, though JSON may hold them as whole numbers.
 	numbers []string
+	// instead, if set, stands in for the program.
+	instead func(Vars) (any, error)
 }
 
 // Source returns the expression as it was written.
@@ -102,6 +107,10 @@ func (e *Expr) eval(vars Vars) (ref.Val, error) {
 	if vars.Err != nil {
 		return nil, vars.Err
 	}
+	if e.instead != nil {
+		value, err := e.instead(vars)
+		return types.DefaultTypeAdapter.NativeToValue(value), err
+	}
 	if e.uses.Inputs && len(e.numbers) > 0 {
 		vars.Inputs = maps.Clone(vars.Inputs)
 		for _, name := range e.numbers {
@@ -110,11 +119,14 @@ func (e *Expr) eval(vars Vars) (ref.Val, error) {
 			}
 		}
 	}
-	value, _, err := e.program.Eval(map[string]any{
+	gaps := gapsIn(vars)
+	value, _, err := e.program.Eval(gaps.hide(map[string]any{
 		"inputs": vars.Inputs, "config": vars.Config, "result": vars.Result, "artifacts": vars.Artifacts,
 		"stages": vars.Stages, "run": vars.Run, "item": vars.Item,
-	})
+	}))
 	switch {
+	case gaps.decided(value, err):
+		return nil, ErrUnknown
 	case err == nil:
 		return value, nil
 	case strings.Contains(err.Error(), "cost limit exceeded"):

@@ -18,6 +18,7 @@ const (
 	tracks      = 4
 	labelHeight = 56
 	lineHeight  = 16
+	noteHeight  = 13
 	longRoute   = 24
 	laneHeading = 26
 	lanePadding = 12
@@ -81,6 +82,8 @@ type row struct {
 	y, lane int
 	runs    []run
 	levels  int
+	// notes is the most that one of its gates has.
+	notes int
 }
 
 type run struct{ left, right, level, target int }
@@ -149,11 +152,13 @@ func (d *Drawing) place(sheet Sheet, members [][]int) []row {
 	slot := 0
 	for lane, gates := range members {
 		for chunk := range slices.Chunk(gates, columns) {
+			notes := 0
 			for column, i := range chunk {
+				notes = max(notes, len(d.Marks[i].notes))
 				d.Marks[i].X, d.Marks[i].row, d.Marks[i].slot = sheet.Margin+column*d.Cell+d.Cell/2, len(rows), slot
 				slot++
 			}
-			rows = append(rows, row{lane: lane})
+			rows = append(rows, row{lane: lane, notes: notes})
 		}
 	}
 	return rows
@@ -178,7 +183,7 @@ func (d *Drawing) stack(sheet Sheet, rows []row) {
 		if first && sheet.Margin > 0 {
 			lane.NameY, lane.NameWidth = rows[i].y-Radius+2, sheet.Margin
 		}
-		d.Height = rows[i].y + Radius + labelHeight + 4
+		d.Height = rows[i].y + Radius + labelHeight + 4 + rows[i].notes*noteHeight
 		if d.Long {
 			d.Height += lineHeight
 		}

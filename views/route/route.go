@@ -35,6 +35,8 @@ type Gate struct {
 	// FanOut says that it runs once for each item of a list.
 	FanOut bool
 	IsFork bool
+	// notes are lines under its name, which its row makes room for.
+	notes []string
 }
 
 // Name is what people call the gate.
@@ -72,14 +74,20 @@ type Route struct {
 
 // Of reads a run's route.
 func Of(p *profile.Profile, s *state.State) Route {
-	b := builder{profile: p, state: s, position: map[string]int{}, passes: map[string]int{}}
+	b := newBuilder(p)
 	for i, g := range p.Gates {
-		b.position[g.ID] = i
-		b.Gates = append(b.Gates, Standing(p, s, g))
+		b.Gates[i] = Standing(p, s, g)
+	}
+	for _, v := range s.Visits {
+		b.countRetries(v.Effort)
 	}
 	for _, track := range s.Tracks.All() {
 		for edge, passes := range track.Passes {
 			b.passes[edge] = max(b.passes[edge], passes)
+		}
+		b.countRetries(track.Item.Effort)
+		for _, record := range track.Records {
+			b.countRetries(record.Effort)
 		}
 	}
 	b.walk(p.Stages, nil)
@@ -89,10 +97,29 @@ func Of(p *profile.Profile, s *state.State) Route {
 type builder struct {
 	Route
 	profile  *profile.Profile
-	state    *state.State
 	position map[string]int
-	// passes holds, for each bounded edge, the most that any item has used.
+	// passes holds, for each bounded edge and retry edge, the most that any item has used.
 	passes map[string]int
+}
+
+func newBuilder(p *profile.Profile) *builder {
+	b := &builder{profile: p, position: map[string]int{}, passes: map[string]int{}}
+	for i, g := range p.Gates {
+		b.position[g.ID], b.Gates = i, append(b.Gates, Gate{Gate: g, Light: Pending})
+	}
+	return b
+}
+
+// countRetries finds the retry edges that were taken in what the refused worker was told.
+func (b *builder) countRetries(effort state.Effort) {
+	taken := map[string]int{}
+	for _, told := range effort.Feedback {
+		if told.Kind == state.Refusal && len(told.Reasons) > 0 && told.Reasons[0].Cause == runlog.SentBack {
+			edge := told.Reasons[0].Subject + "." + told.Reasons[0].Detail
+			taken[edge]++
+			b.passes[edge] = max(b.passes[edge], taken[edge])
+		}
+	}
 }
 
 func (b *builder) walk(stages []*profile.Stage, list *profile.Stage) {
