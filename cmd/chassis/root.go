@@ -48,7 +48,8 @@ Environment:
 			root.AddCommand(cmd)
 		}
 	}
-	group("Get started", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand(), a.serveCommand(), a.completionCommand(), a.versionCommand())
+	group("Get started", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.serveCommand(), a.completionCommand(), a.versionCommand())
+	group("Write a profile", a.profileCommand(), a.validateCommand(), a.rehearseCommand())
 	group("Run", a.runCommand(), a.resumeCommand(), a.rerunCommand(), a.pauseCommand(), a.cancelCommand(), a.answerCommand(), a.noteCommand(), a.submitCommand(), a.stopCommand(), a.switchCommand())
 	group("Operate from an agent CLI", a.hookCommand(), a.mcpCommand(), a.operateCommand())
 	group("Steer a list of tasks", a.tasksCommand(), a.addCommand(), a.unblockCommand(), a.setCommand(), a.continueCommand())
