@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	os.Exit(pgtest.Main(m))
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -33,7 +33,7 @@ func must(t *testing.T, err error) {
 }
 
 // exported is the archive of a run whose repair did not help.
-func exported(t *testing.T) []byte {
+func exported(t testing.TB) []byte {
 	db := pgtest.Open(t)
 	r, err := runner.New(db, runner.Options{Home: t.TempDir(), Environ: []string{"PATH=/usr/bin:/bin"}})
 	must(t, err)
@@ -62,7 +62,7 @@ stages:
 
 type member struct{ name, content string }
 
-func unpack(t *testing.T, file []byte) (members []member) {
+func unpack(t testing.TB, file []byte) (members []member) {
 	zipped, err := gzip.NewReader(bytes.NewReader(file))
 	must(t, err)
 	for r := tar.NewReader(zipped); ; {
@@ -77,7 +77,7 @@ func unpack(t *testing.T, file []byte) (members []member) {
 	}
 }
 
-func pack(t *testing.T, members []member) []byte {
+func pack(t testing.TB, members []member) []byte {
 	var file bytes.Buffer
 	zipped := gzip.NewWriter(&file)
 	w := tar.NewWriter(zipped)
@@ -91,7 +91,7 @@ func pack(t *testing.T, members []member) []byte {
 }
 
 // rechained edits a log, and then makes every hash and link fit again.
-func rechained(t *testing.T, log, old, edited string) string {
+func rechained(t testing.TB, log, old, edited string) string {
 	var out strings.Builder
 	var was, now domain.Digest
 	for line := range strings.Lines(log) {
