@@ -27,6 +27,7 @@ const (
 	RunClosed       Code = "run_closed"
 	Stale           Code = "stale"
 	Broken          Code = "broken"
+	Pruned          Code = "pruned"
 )
 
 // Refusal is an error meant for a person: what is wrong, and what to do about it.

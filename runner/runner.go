@@ -34,6 +34,8 @@ const defaultParallel = 32
 type Options struct {
 	// Home is Chassis's data folder.
 	Home string
+	// Host names this machine in claims and logs. The default is its host name.
+	Host string
 	// Environ is the environment that the allow-list is applied to.
 	Environ []string
 	// Hide lists what work must not see besides Home.
@@ -101,7 +103,7 @@ func New(db *storage.DB, o Options) (*Runner, error) {
 	}
 	host, _ := os.Hostname() // only a label
 	r := &Runner{
-		db: db, node: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), randomName(6)),
+		db: db, node: fmt.Sprintf("%s-%d-%s", cmp.Or(o.Host, host), os.Getpid(), randomName(6)),
 		lease: cmp.Or(o.Lease, storage.DefaultLease), log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		evidence: evidence.NewStore(db), feed: feed.New(db), meters: newMeters(db),
 		drivers: map[string]*driver{}, definitions: map[definitionKey]*reducer.Definition{},

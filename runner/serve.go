@@ -49,6 +49,9 @@ func (r *Runner) takeRuns(ctx context.Context) error {
 	taking, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.draining, cancel)()
+	if !r.awaitRelease(taking) {
+		return nil
+	}
 	stopChores, err := r.startChores(taking)
 	if err != nil {
 		return err

@@ -58,6 +58,8 @@ func (db *DB) CreateRun(ctx context.Context, run NewRun, t Transition) (Claim, e
 	if run.Inherits != "" {
 		statements.Queue(`INSERT INTO run_evidence (run, digest, kind)
 			SELECT $1, digest, kind FROM run_evidence WHERE run = $2 ON CONFLICT DO NOTHING`, run.ID, run.Inherits)
+		statements.Queue(`INSERT INTO pruned_evidence (run, digest, size, pruned_at)
+			SELECT $1, digest, size, pruned_at FROM pruned_evidence WHERE run = $2`, run.ID, run.Inherits)
 		statements.Queue(`INSERT INTO bundles (run, commit, digest)
 			SELECT $1, commit, digest FROM bundles WHERE run = $2 ORDER BY number ON CONFLICT DO NOTHING`, run.ID, run.Inherits)
 	}

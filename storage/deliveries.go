@@ -51,11 +51,11 @@ type Backlog struct {
 	Wait time.Duration
 }
 
-// Backlogs lists the channels with pending deliveries.
+// Backlogs lists the channels with pending deliveries. After a restore there are none until work is switched on.
 func (db *DB) Backlogs(ctx context.Context) ([]Backlog, error) {
 	return list(ctx, db, "look for deliveries", pgx.RowToStructByPos[Backlog], `
 		SELECT name, key_id, greatest(ready_at, min(due_at)) - now()
-		FROM deliveries JOIN channels ON name = channel WHERE status = 'pending' GROUP BY name`)
+		FROM deliveries JOIN channels ON name = channel WHERE status = 'pending' AND NOT `+heldByRestore+` GROUP BY name`)
 }
 
 // Turn is the exclusive right to try a channel's next delivery.

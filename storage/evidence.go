@@ -105,7 +105,7 @@ func putChunks(ctx context.Context, tx pgx.Tx, digest domain.Digest, size int64,
 }
 
 // Evidence returns the content at an address. It is a NotFound refusal when
-// there is none, and a Broken one when the stored bytes have another hash.
+// there is none, a Pruned one when it was, and a Broken one when the stored bytes have another hash.
 func (db *DB) Evidence(ctx context.Context, digest domain.Digest) ([]byte, error) {
 	var content bytes.Buffer
 	if err := db.CopyEvidence(ctx, digest, &content); err != nil {
@@ -160,8 +160,7 @@ func (db *DB) EvidenceSlice(ctx context.Context, digest domain.Digest, offset, l
 		WHERE e.digest = $1`, digest, offset, length).Scan(&size, &part)
 	switch {
 	case absent(err):
-		return nil, 0, domain.Refuse(domain.NotFound, "There is no evidence %q.", digest.Short()).
-			Then("Check the digest against the run's log.")
+		return nil, 0, db.noEvidence(ctx, digest)
 	case err != nil:
 		return nil, 0, db.failed("read evidence", err)
 	case int64(len(part)) != max(0, min(length, size-offset)):
@@ -176,10 +175,11 @@ func (db *DB) RunEvidence(ctx context.Context, run string) ([]EvidenceLink, erro
 		SELECT digest, kind, size FROM run_evidence JOIN evidence USING (digest) WHERE run = $1 ORDER BY digest, kind`, run)
 }
 
-// HasEvidence reports whether the run refers to the evidence.
+// HasEvidence reports whether the run refers to the evidence, which may have been pruned.
 func (db *DB) HasEvidence(ctx context.Context, run string, digest domain.Digest) (bool, error) {
 	_, found, err := find(ctx, db, "look for evidence", pgx.RowTo[string],
-		`SELECT kind FROM run_evidence WHERE run = $1 AND digest = $2`, run, digest)
+		`SELECT run FROM run_evidence WHERE run = $1 AND digest = $2
+		UNION ALL SELECT run FROM pruned_evidence WHERE run = $1 AND digest = $2`, run, digest)
 	return found, err
 }
 

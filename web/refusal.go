@@ -32,6 +32,8 @@ func statusOf(r *domain.Refusal) int {
 		return http.StatusNotFound
 	case domain.Conflict, domain.AlreadyAnswered, domain.QuestionVoid, domain.DigestDiffers, domain.RunClosed, domain.Stale:
 		return http.StatusConflict
+	case domain.Pruned:
+		return http.StatusGone
 	case domain.TooLarge:
 		return http.StatusRequestEntityTooLarge
 	case domain.RateLimited:
@@ -46,6 +48,7 @@ var problemTitles = map[int]string{
 	http.StatusUnauthorized:        "This does not sign you in",
 	http.StatusForbidden:           "Not allowed",
 	http.StatusNotFound:            "Not found",
+	http.StatusGone:                "No longer kept",
 	http.StatusConflict:            "Things have moved on",
 	http.StatusServiceUnavailable:  "Not available now",
 	http.StatusInternalServerError: "Something went wrong",

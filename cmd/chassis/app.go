@@ -71,12 +71,36 @@ func home() (string, error) {
 	return filepath.Join(dir, ".local", "share", "chassis"), nil
 }
 
-// open connects to the database, starting the embedded one if need be, and makes the runner.
-func (a *app) open(ctx context.Context) error {
+// place is the data folder and the database's address. direct is empty, or that database past a pooler.
+type place struct{ home, address, direct string }
+
+// locate starts the embedded cluster, if that is the database.
+func (a *app) locate(ctx context.Context) (place, error) {
 	if throughServer() {
-		return domain.Refuse(domain.Invalid, "CHASSIS_SERVER is set, and this command does not work through a server.").
+		return place{}, domain.Refuse(domain.Invalid, "CHASSIS_SERVER is set, and this command does not work through a server.").
 			Then("Use the dashboard, or the server's own terminal. To work on this machine's database, unset it.")
 	}
+	dir, err := home()
+	if err != nil {
+		return place{}, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return place{}, domain.Refuse(domain.Invalid, "The data folder cannot be made: %v.", err).Then("Set CHASSIS_HOME to a folder that you can write.")
+	}
+	address, direct := os.Getenv("CHASSIS_DATABASE_URL"), os.Getenv(storage.DirectVariable)
+	if address == "" {
+		member, err := cluster.Join(ctx, dir)
+		if err != nil {
+			return place{}, err
+		}
+		a.atClose(member.Leave)
+		address, direct = member.URL(), ""
+	}
+	return place{dir, address, direct}, nil
+}
+
+// open connects to the database, migrates it and makes the runner.
+func (a *app) open(ctx context.Context) error {
 	parallel, err := strconv.Atoi(cmp.Or(os.Getenv("CHASSIS_PARALLEL"), "0"))
 	if err != nil || parallel < 0 || parallel > maxParallel {
 		return domain.Refuse(domain.Invalid, "CHASSIS_PARALLEL is %q.", os.Getenv("CHASSIS_PARALLEL")).Then("Give a whole number up to %d.", maxParallel)
@@ -84,28 +108,16 @@ func (a *app) open(ctx context.Context) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
-	dir, err := home()
+	at, err := a.locate(ctx)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return domain.Refuse(domain.Invalid, "The data folder cannot be made: %v.", err).Then("Set CHASSIS_HOME to a folder that you can write.")
-	}
-	address, direct := os.Getenv("CHASSIS_DATABASE_URL"), os.Getenv(storage.DirectVariable)
-	if address == "" {
-		member, err := cluster.Join(ctx, dir)
-		if err != nil {
-			return err
-		}
-		a.atClose(member.Leave)
-		address, direct = member.URL(), ""
-	}
-	if a.db, err = storage.OpenPooled(ctx, address, direct); err != nil {
+	if a.db, err = storage.OpenPooled(ctx, at.address, at.direct); err != nil {
 		return err
 	}
 	a.atClose(a.db.Close)
 	a.runner, err = runner.New(a.db, runner.Options{
-		Home: dir, Environ: os.Environ(), Hide: socketsToHide(address), Parallel: parallel, Log: a.logger(),
+		Home: at.home, Environ: os.Environ(), Hide: socketsToHide(at.address), Parallel: parallel, Log: a.logger(),
 		Notify: notify.Options{Base: a.messageBase}, Role: a.node.role, Providers: a.node.providers,
 	})
 	if err == nil {

@@ -3,10 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,23 +16,8 @@ import (
 
 func (a *app) exportCommand() *cobra.Command {
 	return command("export RUN FILE", "Archive a run, with all its evidence, as a .tar.gz file", a.connected(func(cmd *cobra.Command, args []string) error {
-		unwritable := func(err error) error {
-			return domain.Refuse(domain.Invalid, "%s cannot be written: %v.", args[1], errors.Unwrap(err)).Then("Give a file in a folder that you can write.")
-		}
-		if info, err := os.Lstat(args[1]); err == nil && !info.Mode().IsRegular() {
-			return domain.Refuse(domain.Invalid, "%s is not a plain file, so the archive does not replace it.", args[1]).Then("Give a file's name.")
-		}
-		// The archive takes its name only when it is whole, so a failure replaces nothing.
-		file, err := os.CreateTemp(filepath.Dir(args[1]), ".chassis-export-*")
-		if err != nil {
-			return unwritable(err)
-		}
-		defer os.Remove(file.Name())
-		if err := errors.Join(a.runs.Export(cmd.Context(), args[0], file), file.Sync(), file.Close()); err != nil {
+		if err := writeWhole(args[1], func(to io.Writer) error { return a.runs.Export(cmd.Context(), args[0], to) }); err != nil {
 			return err
-		}
-		if err := os.Rename(file.Name(), args[1]); err != nil {
-			return unwritable(err)
 		}
 		return a.result(map[string]string{"run": args[0], "file": args[1]}, "Exported %s to %s.", args[0], args[1])
 	}))
@@ -51,8 +36,12 @@ func (a *app) verifyCommand() *cobra.Command {
 		if !verdict.OK {
 			return cmp.Or(a.result(verdict, "Broken: %s", verdict.Problem), error(exitStatus(exitNo)))
 		}
-		return a.result(verdict, "Verified %s: %d entries replayed, %s matched, head %s.",
-			verdict.Run, verdict.Entries, domain.Plural(verdict.Evidence, "piece")+" of evidence", verdict.Head)
+		var pruned string
+		if verdict.Pruned > 0 {
+			pruned = fmt.Sprintf(" %s pruned on %s,", domain.Plural(verdict.Pruned, "transcript"), verdict.PrunedAt.Format(time.DateOnly))
+		}
+		return a.result(verdict, "Verified %s: %d entries replayed, %s matched,%s head %s.",
+			verdict.Run, verdict.Entries, domain.Plural(verdict.Evidence, "piece")+" of evidence", pruned, verdict.Head)
 	})
 	cmd.Flags().StringVar(&head, "head", "", "the `hash` that the log must end with, as a report gave it")
 	return cmd

@@ -219,9 +219,14 @@ func (a *app) logCommand() *cobra.Command {
 		if follow {
 			read = a.runs.Follow
 		}
+		notePruned, err := a.prunedNotes(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
 		return read(cmd.Context(), args[0], max(after, 0), func(e runlog.Sealed) error {
 			if !a.json {
 				a.printEntry(e)
+				notePruned(e)
 				return nil
 			}
 			return a.writeJSON(append(runlog.Line(e.Body, e.Hash), '\n'))

@@ -54,6 +54,7 @@ Environment:
 	group("Operate from an agent CLI", a.hookCommand(), a.mcpCommand(), a.operateCommand())
 	group("Steer a list of tasks", a.tasksCommand(), a.addCommand(), a.unblockCommand(), a.setCommand(), a.continueCommand())
 	group("Look back", a.listCommand(), a.showCommand(), a.reportCommand(), a.logCommand(), a.defectsCommand(), a.exportCommand(), a.verifyCommand(), a.watchdogCommand())
+	group("Keep your data", a.backupCommand(), a.restoreCommand(), a.retentionCommand(), a.pruneCommand())
 	group("Databases", a.surfaceCommand())
 	group("Administer", a.nodesCommand(), a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.scheduleCommand(), a.channelCommand())
 	addCompletions(root, completers())

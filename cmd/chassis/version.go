@@ -11,6 +11,7 @@ import (
 	"chassis/domain/reducer"
 	"chassis/migrations"
 	"chassis/runner/archive"
+	"chassis/runner/backup"
 	"chassis/runner/release"
 )
 
@@ -23,6 +24,7 @@ type versions struct {
 	DatabaseSchema int    `json:"database_schema"`
 	ProfileFormat  int    `json:"profile_format"`
 	ArchiveFormat  int    `json:"archive_format"`
+	BackupFormat   int    `json:"backup_format"`
 	ReducerRules   int    `json:"reducer_rules"`
 }
 
@@ -45,6 +47,7 @@ func (a *app) printVersions() error {
 	v := versions{
 		Version: release.Version(), Commit: release.Commit(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		DatabaseSchema: migrations.Version(), ProfileFormat: profile.FormatVersion, ArchiveFormat: archive.FormatVersion, ReducerRules: reducer.Rules,
+		BackupFormat: backup.FormatVersion,
 	}
 	if a.json {
 		return a.printJSON(v)
@@ -56,6 +59,7 @@ func (a *app) printVersions() error {
 		{"Database schema", strconv.Itoa(v.DatabaseSchema)},
 		{"Profile format", strconv.Itoa(v.ProfileFormat)},
 		{"Archive format", strconv.Itoa(v.ArchiveFormat)},
+		{"Backup format", strconv.Itoa(v.BackupFormat)},
 		{"Reducer's rules", strconv.Itoa(v.ReducerRules)},
 	})
 }

@@ -125,6 +125,9 @@ func (b *builder) output(digest domain.Digest) string {
 		return ""
 	}
 	tail, err := b.evidence.Tail(digest)
+	if domain.IsRefusal(err, domain.Pruned) {
+		return "[" + err.Error() + "]\n"
+	}
 	b.err = errors.Join(b.err, err)
 	var text strings.Builder
 	for _, line := range transcript.Read(tail) {

@@ -39,6 +39,8 @@ type manifest struct {
 	Evidence []listed      `json:"evidence"`
 	// Bundles holds the run's commits, each building on the baseline and those before it.
 	Bundles []bundle `json:"bundles"`
+	// Pruned lists the transcripts that had been deleted.
+	Pruned []storage.Pruned `json:"pruned,omitempty"`
 }
 
 type listed struct {
@@ -67,7 +69,7 @@ func Export(ctx context.Context, db *storage.DB, id string, to io.Writer) error 
 	if err != nil {
 		return err
 	}
-	m := manifest{Format: formatName, Version: FormatVersion, Run: s.summary, Evidence: []listed{}, Bundles: []bundle{}}
+	m := manifest{Format: formatName, Version: FormatVersion, Run: s.summary, Evidence: []listed{}, Bundles: []bundle{}, Pruned: s.pruned}
 	for _, link := range s.evidence {
 		m.Evidence = append(m.Evidence, listed(link))
 	}

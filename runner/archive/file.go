@@ -118,6 +118,7 @@ func (c *fileChecker) check() error {
 			return err
 		}
 	}
+	c.notePruned(c.manifest.Pruned)
 	for _, b := range c.manifest.Bundles {
 		if !c.sound[b.Digest] {
 			return broken("The bundle of the commit %s is missing.", b.Commit.Short())

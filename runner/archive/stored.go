@@ -18,6 +18,7 @@ type snapshot struct {
 	summary    state.Summary
 	checkpoint []byte
 	evidence   []storage.EvidenceLink
+	pruned     []storage.Pruned
 }
 
 // take reads each part after those that it must cover.
@@ -34,8 +35,11 @@ func take(ctx context.Context, db *storage.DB, id string) (s snapshot, err error
 	if err := json.Unmarshal(s.row.Summary, &s.summary); err != nil {
 		return s, broken("The run's summary is not readable: %v.", err)
 	}
-	s.evidence, err = db.RunEvidence(ctx, id)
+	if s.evidence, err = db.RunEvidence(ctx, id); err != nil {
+		return s, err
+	}
 	s.evidence = slices.CompactFunc(s.evidence, func(a, b storage.EvidenceLink) bool { return a.Digest == b.Digest })
+	s.pruned, err = db.PrunedEvidence(ctx, id)
 	return s, err
 }
 
@@ -65,6 +69,7 @@ func (c *checker) checkStored(ctx context.Context, db *storage.DB) error {
 		c.sound[link.Digest] = true
 		c.Evidence++
 	}
+	c.notePruned(s.pruned)
 	c.checkpoint = s.checkpoint
 	if err := feed.Each(ctx, db, c.Run, 0, s.row.Seq, c.next); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"chassis/domain"
 	"chassis/domain/reducer"
@@ -27,6 +28,9 @@ type Verdict struct {
 	Evidence int           `json:"evidence"`
 	Head     domain.Digest `json:"head"`
 	Closed   bool          `json:"closed"`
+	// Pruned counts the transcripts that are on record as deleted, and PrunedAt is when the last was.
+	Pruned   int       `json:"pruned"`
+	PrunedAt time.Time `json:"pruned_at,omitzero"`
 }
 
 // conclude turns an error that is about the run into the verdict's problem.
@@ -50,6 +54,7 @@ type checker struct {
 	// checkpoint is the stored state.
 	checkpoint []byte
 	stored     state.State
+	prunings   prunings
 	// visit may be nil.
 	visit func(Step) error
 
@@ -108,8 +113,11 @@ func (c *checker) next(e runlog.Sealed) error {
 	}
 	for _, digest := range cited(e.Event) {
 		if digest != "" && !c.sound[digest] {
-			return broken("The evidence %s, which entry %d refers to, is missing.", digest.Short(), e.Seq)
+			return c.missing(digest, e.Seq)
 		}
+	}
+	if err := c.checkTranscript(e); err != nil {
+		return err
 	}
 	c.Entries, c.Head = e.Seq, e.Hash
 	if c.visit != nil {
@@ -128,7 +136,7 @@ func (c *checker) next(e runlog.Sealed) error {
 	return broken("The stored state is not what the log gives at entry %d.", e.Seq)
 }
 
-// cited lists the evidence that an event refers to.
+// cited lists the evidence that an event refers to, but for its transcript.
 func cited(ev *runlog.Event) []domain.Digest {
 	switch {
 	case ev == nil:
@@ -140,7 +148,7 @@ func cited(ev *runlog.Event) []domain.Digest {
 		return []domain.Digest{ev.Conversation.Question}
 	case ev.Report != nil:
 		r := ev.Report
-		own := []domain.Digest{r.Result, r.Output, r.Changes, r.Diff, r.Bundle, r.Conversation}
+		own := []domain.Digest{r.Result, r.Changes, r.Diff, r.Bundle, r.Conversation}
 		return slices.Concat(own, slices.Sorted(maps.Values(r.Artifacts)), r.Attached)
 	}
 	return nil
@@ -157,7 +165,7 @@ func (c *checker) end(stored state.Summary) error {
 		return broken("The run's summary is not what its log gives.")
 	}
 	c.Closed = c.replay.State().Closed()
-	return nil
+	return c.checkPrunedIsClosed()
 }
 
 // facts is the part of a summary that no release words differently.

@@ -13,6 +13,7 @@ import (
 	"chassis/domain/runlog"
 	"chassis/runner/provider"
 	"chassis/runner/turn"
+	"chassis/storage"
 )
 
 // conversation is an agent CLI's memory of earlier dispatches. It lives on this
@@ -55,14 +56,18 @@ func (p *Performer) conversations(run string) string {
 	return filepath.Join(p.Home, "conversations", "runs", run)
 }
 
+func (p *Performer) projectFolder(key storage.ConversationKey) string {
+	name := domain.DigestOf(fmt.Appendf(nil, "%s\x00%s\x00%s", key.Repository, key.Role, key.Provider)).Short()
+	return filepath.Join(p.Home, "conversations", "projects", name)
+}
+
 // projectConversation returns nil while another dispatch is using it.
 func (j *job) projectConversation(ctx context.Context, c choice) (*conversation, error) {
 	talk := &conversation{Provider: c.name, project: j.work.Role}
 	if slices.Contains(j.work.Tools, profile.ToolWrite) {
 		talk.project += "+write"
 	}
-	name := domain.DigestOf(fmt.Appendf(nil, "%s\x00%s\x00%s", j.State.Repository, talk.project, c.name)).Short()
-	talk.dir = filepath.Join(j.Home, "conversations", "projects", name)
+	talk.dir = j.projectFolder(storage.ConversationKey{Repository: j.State.Repository, Role: talk.project, Provider: c.name})
 	lock, err := turn.Try(talk.dir + lockSuffix)
 	if lock == nil {
 		return nil, err

@@ -32,10 +32,14 @@ func (g *GitHub) Creator(by Writer, repository contract.Repository, key string) 
 
 // Create returns the issue as it was read back. The error may be an *Unclear.
 func (c *Creator) Create(ctx context.Context, text Text) (Issue, error) {
-	number, err := c.g.once(ctx, creation{
+	issue := creation{
 		Writer: c.by, Text: text, key: c.g.key("issue", c.repository, c.key), address: c.g.address(c.repository, "/issues"), look: c.look,
 		fields: func(context.Context) (map[string]string, error) { return map[string]string{}, nil },
-	})
+	}
+	if err := issue.doubtIfRestored(ctx); err != nil {
+		return Issue{}, err
+	}
+	number, err := c.g.once(ctx, issue)
 	if err != nil {
 		return Issue{}, err
 	}

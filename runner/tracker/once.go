@@ -39,9 +39,14 @@ type Unclear struct {
 	// Sends counts how often it may have been sent, and Marker is in its body if it exists.
 	Sends  int
 	Marker string
+	// restored says that it may have been sent after a backup was taken, with a marker that is not known.
+	restored bool
 }
 
 func (u *Unclear) Error() string {
+	if u.restored {
+		return "The run was restored from a backup, and may have sent this to GitHub after that was taken. Look for it by its title."
+	}
 	return "Chassis may have sent this to GitHub, and cannot find it there. It will not send it again by itself."
 }
 
@@ -59,6 +64,22 @@ type creation struct {
 
 // marker finds a creation again. It is random, so nobody can post it beforehand.
 func marker(intent storage.Intent) string { return "<!-- chassis:" + intent.Nonce + " -->" }
+
+// doubtIfRestored counts one sending for a run that came from a backup, which cannot know of those that followed it.
+func (c creation) doubtIfRestored(ctx context.Context) error {
+	restored, err := c.DB.WasRestored(ctx, c.Run)
+	if !restored {
+		return err
+	}
+	if _, found, err := c.DB.Intent(ctx, c.key); found || err != nil {
+		return err
+	}
+	intent, mine, err := c.DB.Intend(ctx, c.key, c.Run, fmt.Sprint("POST ", c.address), 0)
+	if !mine {
+		return err
+	}
+	return &Unclear{Sends: intent.Sends, restored: true}
+}
 
 // once returns the number of what the key stands for, and makes it only if no run has ever tried to.
 func (g *GitHub) once(ctx context.Context, c creation) (int, error) {

@@ -6,6 +6,7 @@ import "strings"
 var denied = []string{
 	"answer", "user", "token", "pair", "confirmation", "demo",
 	"resume", "note", "add", "set", "unblock",
+	"backup", "restore", "retention", "prune",
 	"switch", "channel", "repo", "schedule", "defect forget", "defect ignore", "watchdog dismiss", "hook uninstall",
 }
 
