@@ -66,7 +66,7 @@ check() {
 	token=$("${client[@]}" "$1" token create demo)
 	"${client[@]}" CHASSIS_TOKEN="$token" "$1" answer "$(sed -n 's|.*Answer it on the page: .*/e/||p' "$log")" approve >/dev/null
 	await 'The dashboard stays up'
-	grep -q clean_certified "$log" || fail "the run was not certified"
+	grep -q '^Done: clean certified' "$log" || fail "the run was not certified"
 	kill "$demo"
 	wait "$demo" || fail "the demo did not end cleanly"
 	demo=
