@@ -35,7 +35,7 @@ func (db *DB) AddSchedule(ctx context.Context, s schedule.Schedule) error {
 	case constraint == "schedules_have_repository":
 		return noSuchRepository(s.Repository)
 	case err == nil && tag.RowsAffected() == 0:
-		return domain.Refuse(domain.TooLarge, "There are %d schedules, which is the most.", maxSchedules).Then("Remove one first.")
+		return domain.Refuse(domain.Conflict, "There are %d schedules, which is the most.", maxSchedules).Then("Remove one first.")
 	}
 	return db.failed("add the schedule", err)
 }

@@ -25,9 +25,6 @@ func (s *Server) answerEscalation(c echo.Context) error {
 		return domain.Refuse(domain.Invalid, "An answer needs a choice and the digest of the question.").
 			Then("The run's escalation lists both.")
 	}
-	if err := checkNote(body.Note); err != nil {
-		return err
-	}
 	run, err := s.runner.Answer(c.Request().Context(), callerOf(c).User,
 		runner.Answer{Fork: param(c, "id"), Choice: body.Choice, Digest: body.Digest, Note: body.Note, Confirm: s.confirming(c, body.Password)})
 	if err != nil {

@@ -99,10 +99,10 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 		good + `, "force": true}`:    "force",
 		good + `, "choice": "hold"}`: "choice",
 		good + `} {}`:                "more data follows",
-		good + `, "note": "` + strings.Repeat("n", 4001) + `"}`: "note is longer",
 	} {
 		api.post(answer, body).refused(http.StatusBadRequest, domain.Invalid).says(cause)
 	}
+	api.post(answer, good+`, "note": "`+strings.Repeat("n", 4001)+`"}`).refused(http.StatusRequestEntityTooLarge, domain.TooLarge).says("The note has")
 	api.post(answer, good+strings.Repeat(" ", smallBody)+"}").refused(http.StatusRequestEntityTooLarge, domain.TooLarge)
 	api.post("/api/v1/runs/run/pause", `{"note": "lost"}`).refused(http.StatusBadRequest, domain.Invalid)
 	s.stranger().submit("/signin", "name", strings.Repeat("n", smallBody)).is(http.StatusRequestEntityTooLarge)

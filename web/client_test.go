@@ -80,7 +80,11 @@ func (c *client) do(method, path, contentType, body string) reply {
 	if match := csrfField.FindSubmatch(content); match != nil {
 		c.csrf = string(match[1])
 	}
-	return reply{t: c.t, request: method + " " + path, status: response.StatusCode, header: response.Header, body: string(content)}
+	r := reply{t: c.t, request: method + " " + path, status: response.StatusCode, header: response.Header, body: string(content)}
+	if err := conforms(request, body, r); err != nil {
+		c.t.Errorf("%s does not match openapi.yaml: %v", r.request, err)
+	}
+	return r
 }
 
 func (c *client) get(path string) reply {

@@ -44,11 +44,9 @@ func (s *Server) answer(c echo.Context) error {
 		return err
 	}
 	user, choice := callerOf(c).User, views.ChoiceOf(fork, field(c, "choice"))
-	if err = checkNote(note); err == nil {
-		_, err = s.runner.Answer(ctx, user, runner.Answer{
-			Fork: id, Choice: choice, Digest: domain.Digest(field(c, "digest")), Note: note, Confirm: s.confirming(c, field(c, "password")),
-		})
-	}
+	_, err = s.runner.Answer(ctx, user, runner.Answer{
+		Fork: id, Choice: choice, Digest: domain.Digest(field(c, "digest")), Note: note, Confirm: s.confirming(c, field(c, "password")),
+	})
 	if err == nil {
 		return c.Redirect(http.StatusSeeOther, views.ForkPath(id))
 	}

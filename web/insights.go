@@ -19,13 +19,13 @@ func (s *Server) mountInsights(get mounter) {
 		}
 		return render(c, http.StatusOK, page)
 	})
-	get(apiPrefix+"/insights", domain.Viewer, func(c echo.Context) error {
+	get(apiPrefix+"/insights", domain.Viewer, taking(func(c echo.Context) error {
 		page, err := s.insights(c)
 		if err != nil {
 			return err
 		}
 		return c.JSON(http.StatusOK, page.Insights)
-	})
+	}, "days", "profile"))
 	get(views.NodesPath, domain.Viewer, s.showNodes)
 	get(apiPrefix+"/nodes", domain.Viewer, s.listNodes)
 }

@@ -26,9 +26,6 @@ func (s *Server) addNoteFromAPI(c echo.Context) error {
 	if err := readJSON(c, &body); err != nil {
 		return err
 	}
-	if err := checkNote(body.Note); err != nil {
-		return err
-	}
 	run, err := s.runner.AddNote(c.Request().Context(), param(c, "id"), callerOf(c).Name, body.Note, body.Stage)
 	if err != nil {
 		return err

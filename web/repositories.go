@@ -16,7 +16,7 @@ func (s *Server) mountRepositories(get, post func(string, domain.Role, echo.Hand
 	post(views.RepositoriesPath+"/:name/remove", domain.Admin, s.removeRepository)
 	get(apiPrefix+"/repositories", domain.Viewer, s.listRepositories)
 	post(apiPrefix+"/repositories", domain.Admin, s.addRepositoryFromAPI)
-	post(apiPrefix+"/repositories/:name/remove", domain.Admin, s.removeRepositoryFromAPI)
+	post(apiPrefix+"/repositories/:name/remove", domain.Admin, bodiless(s.removeRepositoryFromAPI))
 }
 
 // GET /settings/repositories

@@ -15,7 +15,6 @@ import (
 
 	"chassis/domain"
 	"chassis/domain/expr"
-	"chassis/domain/reducer"
 )
 
 // param returns a part of the path. Echo leaves it escaped when the path has an unusual escape.
@@ -95,14 +94,6 @@ func unreadableBody(err error) error {
 	}
 	return domain.Refuse(domain.Invalid, "The request's body cannot be used: %s.", domain.Clip(strings.TrimPrefix(err.Error(), "json: "), 200)).
 		Then("docs/api.md describes each request.")
-}
-
-// checkNote refuses a note that the log would have to cut.
-func checkNote(note string) error {
-	if len(note) > reducer.MaxNote {
-		return domain.Refuse(domain.Invalid, "The note is longer than %d bytes.", reducer.MaxNote).Then("Shorten it.")
-	}
-	return nil
 }
 
 // localPath returns next if no browser could read it as another site, and "/" otherwise.

@@ -98,14 +98,15 @@ func (s *Server) mount() {
 }
 
 func (s *Server) mountAPI(get, post mounter) {
-	get(apiPrefix+"/runs", domain.Viewer, s.listRuns)
+	get(apiPrefix+"/runs", domain.Viewer, taking(s.listRuns, "status", "waiting_on", "profile", "repository", "q", "limit", "cursor"))
 	s.echo.POST(apiPrefix+"/runs", s.startRun, s.guard(domain.Member, largeBody))
 	get(apiPrefix+"/runs/:id", domain.Viewer, s.readRun)
-	get(apiPrefix+"/runs/:id/log", domain.Viewer, s.readLog)
-	get(apiPrefix+"/runs/:id/stream", domain.Viewer, s.streamLog)
+	get(apiPrefix+"/runs/:id/log", domain.Viewer, taking(s.readLog, "after", "limit"))
+	get(apiPrefix+"/runs/:id/stream", domain.Viewer, taking(s.streamLog, "after"))
 	get(apiPrefix+"/runs/:id/findings", domain.Viewer, s.readFindings)
-	get(apiPrefix+"/runs/:id/report", domain.Viewer, s.downloadReport)
+	get(apiPrefix+"/runs/:id/report", domain.Viewer, taking(s.downloadReport, "format"))
 	post(apiPrefix+"/escalations/:id/answer", domain.Approver, s.answerEscalation)
+	get(apiPrefix+"/openapi.json", domain.Viewer, readDescription)
 	get(apiPrefix+"/push/key", domain.Viewer, s.readPushKey)
 	post(apiPrefix+"/push/subscriptions", domain.Viewer, s.subscribe)
 	post(apiPrefix+"/push/subscriptions/remove", domain.Viewer, s.unsubscribe)

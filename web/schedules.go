@@ -20,7 +20,7 @@ func (s *Server) mountSchedules(get, post func(string, domain.Role, echo.Handler
 	get(api, domain.Viewer, s.listSchedules)
 	s.echo.POST(api, s.addScheduleFromAPI, s.guard(domain.Member, largeBody))
 	get(api+"/:name", domain.Viewer, s.readSchedule)
-	post(api+"/:name/run", domain.Member, s.fireScheduleFromAPI)
+	post(api+"/:name/run", domain.Member, bodiless(s.fireScheduleFromAPI))
 
 	for verb, change := range map[string]func(echo.Context) error{
 		"pause": func(c echo.Context) error {
@@ -32,7 +32,7 @@ func (s *Server) mountSchedules(get, post func(string, domain.Role, echo.Handler
 		post(views.SchedulesPath+"/:name/"+verb, domain.Member, func(c echo.Context) error {
 			return s.backToSchedules(c, views.SchedulesPath, change(c))
 		})
-		post(api+"/:name/"+verb, domain.Member, func(c echo.Context) error {
+		post(api+"/:name/"+verb, domain.Member, bodiless(func(c echo.Context) error {
 			if err := change(c); err != nil {
 				return err
 			}
@@ -40,7 +40,7 @@ func (s *Server) mountSchedules(get, post func(string, domain.Role, echo.Handler
 				return c.NoContent(http.StatusNoContent)
 			}
 			return s.readSchedule(c)
-		})
+		}))
 	}
 }
 
@@ -133,15 +133,12 @@ func (s *Server) addScheduleFromAPI(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	c.Response().Header().Set("Location", s.base(c)+apiPrefix+"/schedules/"+added.Name)
 	return c.JSON(http.StatusCreated, added)
 }
 
 // POST /api/v1/schedules/:name/run
 func (s *Server) fireScheduleFromAPI(c echo.Context) error {
 	run, err := s.runner.FireSchedule(c.Request().Context(), param(c, "name"), callerOf(c).Name)
-	if err != nil {
-		return err
-	}
-	c.Response().Header().Set("Location", s.base(c)+apiPrefix+views.RunPath(run.State.Run))
-	return s.replyWithRun(c, http.StatusCreated, run)
+	return s.replyWithNewRun(c, run, err)
 }

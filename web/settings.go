@@ -23,8 +23,8 @@ func (s *Server) mountSettings(get, post func(string, domain.Role, echo.HandlerF
 	get(apiPrefix+"/channels", domain.Admin, s.listChannels)
 	post(apiPrefix+"/channels", domain.Admin, s.addChannelFromAPI)
 	post(apiPrefix+"/channels/:name", domain.Admin, s.setChannelFromAPI)
-	post(apiPrefix+"/channels/:name/test", domain.Admin, s.testChannelFromAPI)
-	post(apiPrefix+"/channels/:name/remove", domain.Admin, s.removeChannelFromAPI)
+	post(apiPrefix+"/channels/:name/test", domain.Admin, bodiless(s.testChannelFromAPI))
+	post(apiPrefix+"/channels/:name/remove", domain.Admin, bodiless(s.removeChannelFromAPI))
 
 	get(views.PeoplePath, domain.Admin, s.showPeople)
 	post(views.PeoplePath, domain.Admin, s.addPerson)
@@ -40,8 +40,8 @@ func (s *Server) mountSettings(get, post func(string, domain.Role, echo.HandlerF
 	post(views.SwitchesPath+"/on", domain.Approver, s.flip(false))
 	post(views.SwitchesPath+"/stop", domain.Member, s.stopEverything)
 	get(apiPrefix+"/switches", domain.Viewer, s.listSwitches)
-	post(apiPrefix+"/switches/:name/off", domain.Member, s.flipFromAPI(true))
-	post(apiPrefix+"/switches/:name/on", domain.Approver, s.flipFromAPI(false))
+	post(apiPrefix+"/switches/:name/off", domain.Member, bodiless(s.flipFromAPI(true)))
+	post(apiPrefix+"/switches/:name/on", domain.Approver, bodiless(s.flipFromAPI(false)))
 	post(apiPrefix+"/stop", domain.Member, s.stopEverythingFromAPI)
 }
 

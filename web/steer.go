@@ -27,12 +27,7 @@ func (s *Server) steering() map[string]steer {
 	return map[string]steer{
 		"pause":  noteless(s.runner.Pause),
 		"resume": noteless(s.runner.Resume),
-		"cancel": func(ctx context.Context, run, by, note string) (runner.Run, error) {
-			if err := checkNote(note); err != nil {
-				return runner.Run{}, err
-			}
-			return s.runner.Cancel(ctx, run, by, note)
-		},
+		"cancel": s.runner.Cancel,
 	}
 }
 

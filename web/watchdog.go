@@ -15,7 +15,7 @@ func (s *Server) mountWatchdog(get, post mounter) {
 	post(views.WatchdogPath+"/:id/dismiss", domain.Member, s.dismissFinding(backToWatchdog))
 	get(apiPrefix+"/watchdog", domain.Viewer, s.readWatchdog)
 	post(apiPrefix+"/watchdog/scan", domain.Member, s.scanFromAPI)
-	post(apiPrefix+"/watchdog/:id/dismiss", domain.Member, s.dismissFinding(s.readWatchdog))
+	post(apiPrefix+"/watchdog/:id/dismiss", domain.Member, bodiless(s.dismissFinding(s.readWatchdog)))
 }
 
 func backToWatchdog(c echo.Context) error { return c.Redirect(http.StatusSeeOther, views.WatchdogPath) }
