@@ -1064,13 +1064,15 @@ components:
     Verification:
       description: The check of a run's chain, evidence and replay.
       type: object
-      required: [run, ok, entries, evidence, head, closed]
+      required: [run, ok, entries, evidence, pruned, head, closed]
       properties:
         run: {type: string}
         ok: {type: boolean}
         problem: {type: string}
         entries: {type: integer}
         evidence: {type: integer}
+        pruned: {type: integer, description: How many pieces of evidence retention has removed.}
+        pruned_at: {type: string, format: date-time}
         head: {type: string}
         closed: {type: boolean}
     Ruling:
