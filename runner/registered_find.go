@@ -64,7 +64,7 @@ func (r *Runner) checkRegistered(ctx context.Context, id string) error {
 		}
 	}
 	return domain.Refuse(domain.Forbidden, "The repository of the run %s is not registered, so only a terminal on its machine can start another run there.", id).
-		Then("Use that terminal, or have an admin register the repository.")
+		Then("Use that terminal, or register the repository there with: chassis repo add NAME FOLDER")
 }
 
 // RerunRegistered starts a rerun for the API or a page, and leaves it to a server.
@@ -81,7 +81,7 @@ func (r *Runner) RerunRegistered(ctx context.Context, req Rerun) (Run, error) {
 }
 
 // ContinueRegistered starts a run of the tasks that a closed one has left, for the API or a page.
-// As for any run on a registered repository, the configuration is that of the base commit.
+// As a rerun does, it has the closed run's configuration.
 func (r *Runner) ContinueRegistered(ctx context.Context, closed, id, by string) (Run, error) {
 	if err := r.checkRegistered(ctx, closed); err != nil {
 		return Run{}, err

@@ -120,8 +120,9 @@ func (r *Runner) PrepareRest(ctx context.Context, id string, req Request) (*Plan
 	return r.prepareRest(ctx, id, req, false)
 }
 
-// prepareRest reads the configuration from the working folder, unless there is none or only the committed one may count.
-func (r *Runner) prepareRest(ctx context.Context, id string, req Request, committed bool) (*Plan, error) {
+// prepareRest reads the configuration from the working folder, or from the commit where there is none.
+// With sameConfig it is the closed run's, whose caps and bounds may never have been committed.
+func (r *Runner) prepareRest(ctx context.Context, id string, req Request, sameConfig bool) (*Plan, error) {
 	run, err := r.Load(ctx, id)
 	if err != nil {
 		return nil, err
@@ -158,10 +159,14 @@ func (r *Runner) prepareRest(ctx context.Context, id string, req Request, commit
 		return nil, err
 	}
 	files := catalog.Files(catalog.Dir(source.Root))
-	if committed || source.URL != "" {
-		if files, err = r.committedFiles(ctx, source); err != nil {
-			return nil, err
-		}
+	if sameConfig {
+		frozen, err = r.evidence.In(ctx).Content(s.Config)
+		files = catalog.WithConfig(files, frozen)
+	} else if source.URL != "" {
+		files, err = r.committedFiles(ctx, source)
+	}
+	if err != nil {
+		return nil, err
 	}
 	p, err := plan(req, source, loaded, files)
 	if err != nil {
