@@ -94,6 +94,9 @@ func plan(req Request, source workspace.Source, loaded catalog.Loaded, files cat
 		return nil, err
 	}
 	p := &Plan{Request: req, Uncommitted: source.Uncommitted, source: source}
+	if !req.IncludeUncommitted {
+		p.Uncommitted = catalog.LeftOut(p.Uncommitted)
+	}
 	sourceJSON, sourceErr := json.Marshal(loaded.Source)
 	inputsJSON, inputsErr := json.Marshal(inputs)
 	if err := errors.Join(sourceErr, inputsErr); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,9 @@ const (
 	linesShown  = 15
 )
 
+// deniedWrite matches how programs report a write that bubblewrap refused.
+var deniedWrite = regexp.MustCompile(`EROFS|(?i:read-only file system)`)
+
 // repository returns as much as is known: nothing, or a root with no commit.
 func (e *examination) repository(ctx context.Context) workspace.Source {
 	const remedy = "Repair the repository until git status works there."
@@ -36,9 +40,7 @@ func (e *examination) repository(ctx context.Context) workspace.Source {
 		}
 		return source
 	}
-	// The configuration and profiles are read from the working folder, committed or not.
-	left := slices.DeleteFunc(slices.Clone(source.Uncommitted), func(name string) bool { return strings.HasPrefix(name, path.Dir(config.Path)+"/") })
-	if len(left) > 0 {
+	if left := catalog.LeftOut(source.Uncommitted); len(left) > 0 {
 		e.warn("repository", fmt.Sprintf("%s is at %s. A run leaves out %s, and so do these checks.", source.Root, source.Commit.Short(), domain.Plural(len(left), "uncommitted change")),
 			"Commit them, or give chassis run --include-uncommitted.")
 	} else {
@@ -126,6 +128,10 @@ func (e *examination) tests(ctx context.Context, r *perform.Rehearsal, command s
 	case status != 0:
 		f.Status, f.Detail = Warning, fmt.Sprintf("They fail on a clean checkout, with exit %d: %s", status, command)
 		f.Remedy = "If they pass in your own, the sandbox lacks something: see setup, copy, env and caches. If not, chassis run mend can take them on."
+		if deniedWrite.Match(output.Bytes()) {
+			f.Remedy = "They seem to write outside the checkout, which the sandbox forbids. Name that folder under caches, " +
+				"or give them a throwaway home: begin test with export HOME=$TMPDIR;"
+		}
 	default:
 		return f
 	}

@@ -56,7 +56,7 @@ func exitFailure(exit process.Exit) error {
 	case exit.Ending == process.Exited && exit.Code <= lastFailedStatus:
 		return nil
 	case exit.Ending == process.Exited && exit.Code <= lastFailedStatus+2:
-		return failed(domain.NotStarted, "The command %s: a program that it names is missing, or cannot be run.", exit)
+		return failed(domain.NotStarted, "The command %s: a program that it names is missing, or cannot be run. Its checkout holds only what is committed, and what setup and copy add.", exit)
 	case exit.Ending == process.Cancelled:
 		return failed(domain.Interrupted, "Chassis stopped it.")
 	case exit.Ending == process.TimedOut:

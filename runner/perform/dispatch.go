@@ -145,7 +145,7 @@ func (j *job) conclude(ctx context.Context, s *site, talk *conversation, respons
 		return err
 	}
 	if !j.hasResult() {
-		return failed(domain.Crashed, "The worker wrote no %s.", resultFile)
+		return failed(domain.Crashed, "The worker wrote no %s in the folder that CHASSIS_OUT names.", resultFile)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func exitFailure(who string, exit process.Exit) *domain.Failure {
 	case process.Exited:
 		// A shell answers so for a program that it cannot run or cannot find.
 		if exit.Code == 126 || exit.Code == 127 {
-			return fail(domain.NotStarted, "%s %s: a program is missing or not executable.", who, exit)
+			return fail(domain.NotStarted, "%s %s: a program is missing or not executable. Its checkout holds only what is committed, and what setup and copy add.", who, exit)
 		}
 	}
 	return fail(kind, "%s %s.", who, exit)
