@@ -55,7 +55,7 @@ func signedIn(t *testing.T, from, to, name string) *http.Client {
 	client := &http.Client{Jar: jar}
 	_, page := visit(t, client, from+"/signin")
 	form := url.Values{"name": {name}, "password": {testPassword}}
-	for _, field := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(page, -1) {
+	for _, field := range regexp.MustCompile(`hidden name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(page, -1) {
 		form.Set(field[1], field[2])
 	}
 	response, err := client.PostForm(to+"/signin", form)
