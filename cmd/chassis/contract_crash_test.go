@@ -16,6 +16,7 @@ func TestKilledAroundThePushItHappensOnce(t *testing.T) {
 		"post-receive": func(wait string) string { return "cat >> received; " + wait },
 	} {
 		t.Run(hook, func(t *testing.T) {
+			t.Parallel()
 			s := newContractJob(t, "direct_main_required", "")
 			latch := s.latch()
 			s.origin.Hook(hook, script(latch.Wait()))
@@ -49,6 +50,7 @@ func TestKilledAroundTheCloseItHappensOnce(t *testing.T) {
 	t.Parallel()
 	for _, when := range []githubtest.When{githubtest.Before, githubtest.After} {
 		t.Run(string(when), func(t *testing.T) {
+			t.Parallel()
 			s := newContractJob(t, "direct_main_required", "")
 			s.killAt(githubtest.CloseIssue, when, fromIssue)
 			s.same("the state at the kill", s.summary(0, "show", "r").Delivery.State, state.Integrated)
@@ -64,6 +66,7 @@ func TestKilledAroundTheCreationItHappensOnce(t *testing.T) {
 	card := []string{"--input=card=Add a file", "--input=card_delivery=candidate_only"}
 	for _, when := range []githubtest.When{githubtest.Before, githubtest.After} {
 		t.Run(string(when), func(t *testing.T) {
+			t.Parallel()
 			s := newContractJob(t, "candidate_only", "")
 			s.killAt(githubtest.CreateIssue, when, card...)
 			if when == githubtest.Before {

@@ -44,9 +44,9 @@ func (c *child) awaitSlow(text string) {
 }
 
 // startDemo starts the demo with a home and a temporary folder of its own, and signs a phone in.
-func startDemo(t testing.TB) (running *child, phone *browsertest.Browser, temp string) {
+func startDemo(t testing.TB, addGo func(terminal) terminal) (running *child, phone *browsertest.Browser, temp string) {
 	temp = t.TempDir()
-	running = newTerminal(t, temp).withGo().with("CHASSIS_HOME=", "TMPDIR="+temp).start("demo", "--listen", "127.0.0.1:0")
+	running = addGo(newTerminal(t, temp)).with("CHASSIS_HOME=", "TMPDIR="+temp).start("demo", "--listen", "127.0.0.1:0")
 	t.Cleanup(func() {
 		_ = running.cmd.Process.Signal(syscall.SIGINT) // only an orderly end removes its databases
 		<-running.ended
@@ -59,7 +59,7 @@ func startDemo(t testing.TB) (running *child, phone *browsertest.Browser, temp s
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
-	running, phone, temp := startDemo(t)
+	running, phone, temp := startDemo(t, terminal.withWarmGo)
 	running.await("a script, and no model")
 	page := browsertest.Eval[string](phone, "location.origin + location.pathname")
 	id := filepath.Base(page)
@@ -219,7 +219,7 @@ func TestDemoNeedsGo(t *testing.T) {
 // The phone is there throughout, and answers at once. Stages whose work took a second or more are reported.
 func BenchmarkDemo(b *testing.B) {
 	for b.Loop() {
-		running, phone, _ := startDemo(b)
+		running, phone, _ := startDemo(b, terminal.withGo)
 		running.awaitSlow("Answer it on the page")
 		phone.Open(running.await(`on the page: (\S+)\n`))
 		phone.Follow(`[name="choice"][value="approve"]`)

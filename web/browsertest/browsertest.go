@@ -25,6 +25,11 @@ const LANHost = "chassis.test"
 // patience bounds a step that ends at once unless something is broken.
 const patience = 45 * time.Second
 
+// unusedFeatures are parts of the browser's own window and services, which no page can see, and
+// which take most of its start. Chromium passes over the names that it does not know.
+const unusedFeatures = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI," +
+	"SpareRendererForSitePerProcess,OptimizationHints,MediaRouter,Translate,SegmentationPlatform"
+
 // Browser is one device: a Chromium with its own cookies and one tab.
 type Browser struct {
 	t   testing.TB
@@ -43,12 +48,13 @@ func Launch(t testing.TB, width, height int) *Browser {
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(find(t)), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun, chromedp.NoDefaultBrowserCheck,
 		chromedp.IgnoreCertErrors, chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("password-store", "basic"),
+		chromedp.Flag("password-store", "basic"), chromedp.Flag("disable-features", unusedFeatures),
 		chromedp.Flag("host-resolver-rules", "MAP "+LANHost+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
 	}
 	for _, flag := range []string{
 		"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync",
 		"disable-dev-shm-usage", "disable-extensions", "no-proxy-server", "use-mock-keychain",
+		"disable-breakpad", "disable-default-apps", "disable-component-extensions-with-background-pages", "disable-field-trial-config",
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
