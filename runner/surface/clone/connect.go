@@ -80,12 +80,17 @@ func (c *Clone) connect(ctx context.Context) (*pgconn.PgConn, error) {
 	if refused, ok := errors.AsType[*pgconn.PgError](err); !ok || refused.Code != invalidPassword {
 		return conn, err
 	}
-	password, err := c.admin.EscapeString(c.address.password)
-	if err == nil {
-		err = c.administer(ctx, "ALTER ROLE "+surface.Quote(c.address.user)+" PASSWORD '"+password+"'")
-	}
-	if err != nil {
+	if err := c.setPassword(ctx); err != nil {
 		return nil, err
 	}
 	return c.address.connect(ctx)
+}
+
+// setPassword gives the superuser the address's password.
+func (c *Clone) setPassword(ctx context.Context) error {
+	password, err := c.admin.EscapeString(c.address.password)
+	if err != nil {
+		return err
+	}
+	return c.administer(ctx, "ALTER ROLE "+surface.Quote(c.address.user)+" PASSWORD '"+password+"'")
 }

@@ -34,36 +34,29 @@ var settings = strings.Fields(`
 
 // startServer makes a cluster in the sandbox, and starts it there.
 func (c *Clone) startServer(ctx context.Context) error {
-	bin, _, err := cluster.Nearest(c.wantedMajor())
+	bin, major, err := cluster.Nearest(c.wantedMajor())
 	if err != nil {
 		return err
 	}
 	f := c.folder
-	c.address = address{host: f.top, port: port, user: c.superuser(), password: rand.Text(), database: usualName, sslMode: "disable"}
-	data, passwordFile := filepath.Join(f.work, "data"), filepath.Join(f.work, "password")
+	c.address = address{host: f.top, port: port, user: c.superuser(), database: usualName, sslMode: "disable"}
+	data := filepath.Join(f.work, "data")
 	spec := process.Spec{
 		Dir: "/", Env: []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "TZ=UTC", "TMPDIR=" + f.work},
 		Stdout: c.output, Stderr: c.output, NotRoot: true,
 	}
-	err = os.WriteFile(passwordFile, []byte(c.address.password), 0o600)
-	if id := spec.Account(); id != 0 {
-		err = errors.Join(err, os.Chown(passwordFile, id, id), os.Chown(f.work, id, id))
-	}
-	if err != nil {
-		return fmt.Errorf("prepare the clone's folder: %w", err)
-	}
 	launch := c.Sandbox.Launcher(c.serverPolicy(bin))
-
-	initdb := spec
-	initdb.Timeout, initdb.Args = startTimeout, []string{
-		filepath.Join(bin, "initdb"), "--pgdata", data, "--username", c.address.user, "--pwfile", passwordFile,
-		"--auth", "scram-sha-256", "--encoding", "UTF8", "--no-locale", "--no-sync", "--no-instructions",
-	}
-	if exit := launch(ctx, initdb); !exit.OK() {
-		return c.didNotStart("initdb", exit)
-	}
-	if err := os.Remove(passwordFile); err != nil {
-		return err
+	kind := blankKind{bin: bin, major: major, superuser: c.address.user, sandbox: c.Sandbox.Name()}
+	if b, found := keptBlank(kind); found {
+		c.address.password = b.password
+		if err := errors.Join(b.unpack(data, spec.Account()), giveTo(spec.Account(), f.work)); err != nil {
+			return fmt.Errorf("prepare the clone's folder: %w", err)
+		}
+	} else {
+		if err := c.initdb(ctx, launch, spec, bin, data); err != nil {
+			return err
+		}
+		_ = keepBlank(kind, data, c.address.password, f.top) // without one, the next clone runs initdb too
 	}
 	spec.Args = []string{filepath.Join(bin, "postgres"), "-D", data, "-k", f.work}
 	for _, setting := range settings {
@@ -74,7 +67,37 @@ func (c *Clone) startServer(ctx context.Context) error {
 	if err := c.await(ctx, "postgres", func() bool { return f.pin(socket) == nil }); err != nil {
 		return err
 	}
-	return c.await(ctx, "postgres", func() bool { return c.openAdmin(ctx) == nil })
+	if err := c.await(ctx, "postgres", func() bool { return c.openAdmin(ctx) == nil }); err != nil {
+		return err
+	}
+	// The repository's commands are told the password, so it must open no other clone.
+	c.address.password = rand.Text()
+	return c.setPassword(ctx)
+}
+
+func (c *Clone) initdb(ctx context.Context, launch process.Launcher, spec process.Spec, bin, data string) error {
+	c.address.password = rand.Text()
+	passwordFile := filepath.Join(c.folder.work, "password")
+	err := os.WriteFile(passwordFile, []byte(c.address.password), 0o600)
+	if err = errors.Join(err, giveTo(spec.Account(), passwordFile), giveTo(spec.Account(), c.folder.work)); err != nil {
+		return fmt.Errorf("prepare the clone's folder: %w", err)
+	}
+	spec.Timeout, spec.Args = startTimeout, []string{
+		filepath.Join(bin, "initdb"), "--pgdata", data, "--username", c.address.user, "--pwfile", passwordFile,
+		"--auth", "scram-sha-256", "--encoding", "UTF8", "--no-locale", "--no-sync", "--no-instructions",
+	}
+	if exit := launch(ctx, spec); !exit.OK() {
+		return c.didNotStart("initdb", exit)
+	}
+	return os.Remove(passwordFile)
+}
+
+// giveTo hands a file to the account that the server runs as, unless that is our own.
+func giveTo(account int, path string) error {
+	if account == 0 {
+		return nil
+	}
+	return os.Lchown(path, account, account)
 }
 
 func (c *Clone) wantedMajor() int {
