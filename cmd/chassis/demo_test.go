@@ -212,7 +212,7 @@ func TestDemoNeedsGo(t *testing.T) {
 	t.Parallel()
 	refused := newTerminal(t, t.TempDir()).start("demo")
 	refused.wait(exitRefused)
-	refused.await("there is no go on PATH. Install Go")
+	refused.await("The demo needs Go, which this machine lacks")
 }
 
 // BenchmarkDemo times the whole demo from a cold start: new clusters, and an empty Go build cache.

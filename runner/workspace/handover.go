@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"io"
+	"regexp"
 	"strings"
 
 	"chassis/domain"
@@ -95,6 +96,9 @@ func BranchExists(ctx context.Context, sourceRoot, branch string) (bool, error) 
 	return at != "", err
 }
 
+// plainBranch matches names that git is sure to accept, which spares asking it.
+var plainBranch = regexp.MustCompile(`^[\w-]+(/[\w-]+)*$`)
+
 // branch returns the commit of a branch, or nothing when there is no such branch.
 func (u userRepo) branch(ctx context.Context, name string) (domain.Commit, error) {
 	ref := "refs/heads/" + name
@@ -103,7 +107,7 @@ func (u userRepo) branch(ctx context.Context, name string) (domain.Commit, error
 	if strings.ContainsRune(name, 0) || strings.HasPrefix(name, "-") || name == "HEAD" {
 		return "", invalid
 	}
-	if err := u.git().run(ctx, "check-ref-format", ref); saidNo(err) {
+	if !plainBranch.MatchString(name) && saidNo(u.git().run(ctx, "check-ref-format", ref)) {
 		return "", invalid
 	}
 	// The pattern also matches the refs below that name.
