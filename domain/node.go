@@ -3,6 +3,7 @@ package domain
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -38,8 +39,10 @@ type Node struct {
 	Lapsed []string `json:"lapsed"`
 }
 
-// TakesRuns reports whether it looks for runs to drive.
-func (n Node) TakesRuns() bool { return (n.Role == AllNode || n.Role == RunnerNode) && !n.Draining }
+// Offers reports whether it takes dispatches for a provider, which is called name and uses that agent CLI.
+func (n Node) Offers(name, cli string) bool {
+	return !n.Draining && (slices.Contains(n.Providers, name) || slices.Contains(n.Providers, cli))
+}
 
 // Troubles lists what a person should know of it.
 func (n Node) Troubles() []string {

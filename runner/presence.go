@@ -88,12 +88,10 @@ func (r *Runner) announce(ctx context.Context) error {
 }
 
 // offeredElsewhere reports whether a run that this node starts can do without a provider's program here.
-func (r *Runner) offeredElsewhere(names ...string) bool {
+func (r *Runner) offeredElsewhere(name, cli string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.role == domain.WebNode || slices.ContainsFunc(r.nodes, func(n domain.Node) bool {
-		return n.TakesRuns() && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(n.Providers, name) })
-	})
+	return r.role == domain.WebNode || slices.ContainsFunc(r.nodes, func(n domain.Node) bool { return n.Offers(name, cli) })
 }
 
 // watchSchema stops this process's work once a newer release has migrated the database.

@@ -66,7 +66,7 @@ type Provider struct {
 	Model   string
 	// Env names further variables that only this provider gets.
 	Env []string
-	// Parallel bounds this provider's dispatches on a node. Zero sets no bound.
+	// Parallel bounds this provider's dispatches over all nodes. Zero sets no bound.
 	Parallel int
 	// Fallback is the provider to use while this one is unavailable.
 	Fallback string

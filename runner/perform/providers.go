@@ -15,7 +15,7 @@ type providersResult struct {
 	Sandbox string `json:"sandbox"`
 }
 
-// checkProviders finds out, for nothing, whether the dispatches of some roles could start on this node.
+// checkProviders finds out, for nothing, whether the dispatches of some roles could start on this node or another.
 func (j *job) checkProviders(ctx context.Context, a struct{ Roles []string }) (any, error) {
 	var problems domain.Problems
 	box, err := j.Sandbox()
@@ -50,7 +50,12 @@ func (j *job) usable(ctx context.Context, name string, confined bool) (err error
 	if p.CLI != "" && confined && !j.Def.Config.Network {
 		return domain.Refuse(domain.Invalid, "With the network off, %s cannot reach its model.", p.CLI).Then("Remove network from %s.", config.Path)
 	}
-	_, err = j.CheckProvider(ctx, p)
+	if _, err = j.CheckProvider(ctx, p); err != nil && p.CLI != "" {
+		nodes, _ := j.db.Nodes(ctx) // without them, this node's answer stands
+		if slices.ContainsFunc(nodes, func(n domain.Node) bool { return n.Name != j.Node && n.Offers(name, p.CLI) }) {
+			return nil
+		}
+	}
 	return err
 }
 
