@@ -45,9 +45,8 @@ func TestABackupMovesAnInstallationToANewerPostgres(t *testing.T) {
 	equal(t, "messages while held", len(chat.Messages()), 0)
 
 	useRestored(t, moved)
+	moved.endsIn("waiting", "shipped")
 	chat.Await("waiting")
 	latch.Await().Release()
-	moved.run(0, "log", "busy", "--follow")
-	equal(t, "the run that was under way", *moved.summary("busy").Terminal, "written")
-	moved.run(0, "verify", "busy")
+	moved.endsIn("busy", "written")
 }

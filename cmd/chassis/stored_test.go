@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -189,15 +188,15 @@ func (v visitor) request(path string, form url.Values, status int) string {
 // sees returns the last group of a pattern that the page must match.
 func (v visitor) sees(path, pattern string, status int) string {
 	v.t.Helper()
-	match := regexp.MustCompile(pattern).FindStringSubmatch(v.request(path, nil, cmp.Or(status, http.StatusOK)))
+	match := regexp.MustCompile(pattern).FindStringSubmatch(v.request(path, nil, status))
 	if match == nil {
 		v.t.Fatalf("%s does not say %s", path, pattern)
 	}
 	return match[len(match)-1]
 }
 
-// useRestored looks at a restored sample installation, answers its question, and lets it go on.
-func useRestored(t *testing.T, term terminal) {
+// useRestored looks at a restored sample installation, answers its question and switches work on. It returns the server.
+func useRestored(t *testing.T, term terminal) *child {
 	server, address := term.serve()
 	server.await("this database was restored")
 	v := signInAt(t, address)
@@ -206,15 +205,21 @@ func useRestored(t *testing.T, term terminal) {
 		"/runs/closed/work/1": `Scripted worker of closed[\s\S]*Note of closed`, "/runs/pruned/work/1": `pruned on \d{4}-[\s\S]*Note of pruned`,
 		"/settings/switches": "chassis restore",
 	} {
-		v.sees(path, says, 0)
+		v.sees(path, says, http.StatusOK)
 	}
-	v.sees("/runs/pruned/evidence/"+v.sees("/api/v1/runs/pruned/log", `"output":"(\w{64})"`, 0), "pruned on", http.StatusGone)
+	v.sees("/runs/pruned/evidence/"+v.sees("/api/v1/runs/pruned/log", `"output":"(\w{64})"`, http.StatusOK), "pruned on", http.StatusGone)
 
 	lead := term.with("CHASSIS_TOKEN=" + strings.TrimSpace(term.run(0, "token", "create", "lead")))
 	lead.run(0, "answer", "waiting-f1", "ship")
 	equal(t, "closed while held", term.summary("waiting").Terminal != nil, false)
 	lead.run(0, "switch", "on", "work")
-	term.run(0, "log", "waiting", "--follow")
-	equal(t, "the answered run", *term.summary("waiting").Terminal, "shipped")
-	term.run(0, "verify", "waiting")
+	return server
+}
+
+// endsIn follows a run to its close, and verifies it.
+func (term terminal) endsIn(id, want string) {
+	term.t.Helper()
+	term.run(0, "log", id, "--follow")
+	equal(term.t, "the terminal of "+id, *term.summary(id).Terminal, want)
+	term.run(0, "verify", id)
 }
