@@ -1071,7 +1071,7 @@ components:
         problem: {type: string}
         entries: {type: integer}
         evidence: {type: integer}
-        pruned: {type: integer, description: How many pieces of evidence retention has removed.}
+        pruned: {type: integer, description: How many transcripts are on record as deleted.}
         pruned_at: {type: string, format: date-time}
         head: {type: string}
         closed: {type: boolean}
