@@ -30,7 +30,8 @@ func remember(source Source, profile *Profile) {
 	defer recent.Unlock()
 	others := slices.DeleteFunc(recent.parsed, func(p parsed) bool { return p.isOf(source) })
 	others = slices.Delete(others, 0, max(0, len(others)+1-maxRecent))
-	recent.parsed = append(others, parsed{source, profile})
+	others = append(others, parsed{source, profile})
+	recent.parsed = others
 }
 
 // recall returns the profile of exactly this source, or nil.

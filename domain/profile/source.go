@@ -31,6 +31,14 @@ type Source struct {
 // with a clean, slash-separated path that stays within the profile's folder;
 // read must not follow a link out of it. A nil read has no files.
 func Load(name string, main []byte, read func(relative string) ([]byte, error)) (*Profile, Source, error) {
+	profile, source, err := load(name, main, read)
+	if err == nil {
+		remember(source, profile)
+	}
+	return profile, source, err
+}
+
+func load(name string, main []byte, read func(relative string) ([]byte, error)) (*Profile, Source, error) {
 	p := &parser{source: Source{Name: name}, read: read}
 	if text, ok := p.Text(name, main); ok {
 		p.source.Main = text
@@ -39,7 +47,6 @@ func Load(name string, main []byte, read func(relative string) ([]byte, error)) 
 	if err := p.Err(); err != nil {
 		return nil, p.source, err
 	}
-	remember(p.source, p.profile)
 	return p.profile, p.source, nil
 }
 
@@ -48,7 +55,16 @@ func Parse(source Source) (*Profile, error) {
 	if profile := recall(source); profile != nil {
 		return profile, nil
 	}
-	profile, _, err := Load(source.Name, []byte(source.Main), func(relative string) ([]byte, error) {
+	profile, err := ParseUnshared(source)
+	if err == nil {
+		remember(source, profile)
+	}
+	return profile, err
+}
+
+// ParseUnshared is Parse for a caller that changes the profile. Nobody else is ever given it.
+func ParseUnshared(source Source) (*Profile, error) {
+	profile, _, err := load(source.Name, []byte(source.Main), func(relative string) ([]byte, error) {
 		text, ok := source.Files[relative]
 		if !ok {
 			return nil, errNoFile

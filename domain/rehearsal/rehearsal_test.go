@@ -9,6 +9,7 @@ import (
 
 	"chassis/domain/config"
 	"chassis/domain/document/documenttest"
+	"chassis/domain/expr"
 	"chassis/domain/profile"
 )
 
@@ -174,6 +175,22 @@ func TestExplorationFindsWhatCannotHappen(t *testing.T) {
 		}
 		if again, _ := Explore(source); !reflect.DeepEqual(report, again) {
 			t.Errorf("%s: a second exploration differs", tc.name)
+		}
+	}
+}
+
+func TestARehearsalLeavesTheProfileOfRealRunsAlone(t *testing.T) {
+	t.Parallel()
+	before, source := load(t, sample+"# a source that no other test has")
+	if _, err := Explore(source); err != nil {
+		t.Fatal(err)
+	}
+	after, _ := profile.Parse(source)
+	for _, p := range []*profile.Profile{before, after} {
+		plan := p.Stage("plan")
+		_, err := plan.Skip.When.Bool(expr.Vars{Inputs: map[string]any{blank: true}})
+		if err == nil || plan.Agent.Returns == nil {
+			t.Errorf("the stage has a stand-in: %+v", plan)
 		}
 	}
 }

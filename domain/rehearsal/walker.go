@@ -46,7 +46,7 @@ type walker struct {
 }
 
 func newWalker(source profile.Source) (*walker, error) {
-	p, err := profile.Parse(source)
+	p, err := profile.ParseUnshared(source)
 	if err != nil {
 		return nil, err
 	}
