@@ -31,7 +31,7 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 	changes := r.feed.Changes(watching)
 	run, err := r.Load(ctx, id)
 	owner := grace{lease: r.lease}
-	for err == nil && !until.Reached(run) {
+	for err == nil && !until.Reached(run, r.db.Now()) {
 		var d *driver
 		if !owner.holds(time.Now()) {
 			var may bool
@@ -70,11 +70,11 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 }
 
 // Reached reports whether a run has come that far.
-func (until Until) Reached(run Run) bool {
-	return run.State.Closed() || until == Waiting && !needsOwner(run)
+func (until Until) Reached(run Run, now time.Time) bool {
+	return run.State.Closed() || until == Waiting && !needsOwner(run, now)
 }
 
-func needsOwner(run Run) bool {
+func needsOwner(run Run, now time.Time) bool {
 	effects := run.State.Effects()
-	return effects.Busy() || !effects.WakeAt.IsZero() && !effects.WakeAt.After(time.Now())
+	return effects.Busy() || !effects.WakeAt.IsZero() && !effects.WakeAt.After(now)
 }

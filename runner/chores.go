@@ -31,7 +31,7 @@ func (r *Runner) chores() []chore {
 		{name: "insights", variable: "CHASSIS_INSIGHTS_INTERVAL", interval: 30 * time.Second, do: r.countOnSchedule},
 		{
 			name: "schedules", variable: "CHASSIS_SCHEDULE_INTERVAL", interval: 15 * time.Second, everywhere: true,
-			do: func(ctx context.Context) error { return r.fireDue(ctx, time.Now()) },
+			do: func(ctx context.Context) error { return r.fireDue(ctx, r.db.Now()) },
 		},
 	}
 	labels := &labelPoller{Runner: r}

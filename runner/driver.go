@@ -77,7 +77,7 @@ func (d *driver) drive(ctx context.Context, lapsed bool) error {
 		case d.leaving():
 			d.dropQueued()
 			err = d.wait(ctx, time.Time{})
-		case !effects.WakeAt.IsZero() && !effects.WakeAt.After(time.Now()):
+		case !effects.WakeAt.IsZero() && !effects.WakeAt.After(d.db.Now()):
 			err = d.offer(ctx, runlog.Event{Kind: runlog.TimePassed})
 		case len(effects.Begin) > 0:
 			err = d.begin(ctx, effects.Begin[0])
@@ -109,7 +109,7 @@ const longestNap = 10 * time.Second
 func (d *driver) wait(ctx context.Context, wakeAt time.Time) error {
 	var timer <-chan time.Time
 	if !wakeAt.IsZero() {
-		timer = time.After(min(time.Until(wakeAt), longestNap))
+		timer = time.After(min(wakeAt.Sub(d.db.Now()), longestNap))
 	}
 	select {
 	case req := <-d.requests:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"chassis/domain"
 	"chassis/domain/state"
@@ -26,7 +25,7 @@ func (r *Runner) lackFor(run Run) *lack {
 		}
 	}
 	effects := s.Effects()
-	if len(effects.Begin) > 0 || !effects.WakeAt.IsZero() && !effects.WakeAt.After(time.Now()) {
+	if len(effects.Begin) > 0 || !effects.WakeAt.IsZero() && !effects.WakeAt.After(r.db.Now()) {
 		return nil
 	}
 	var found *lack

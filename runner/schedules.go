@@ -64,7 +64,7 @@ func (r *Runner) AddSchedule(ctx context.Context, req NewSchedule) (none schedul
 	if s.Inputs, err = json.Marshal(given); err != nil {
 		return none, err
 	}
-	s.NextAt = times.Next(time.Now())
+	s.NextAt = times.Next(r.db.Now())
 	if err := r.db.AddSchedule(ctx, s); err != nil {
 		return none, err
 	}
@@ -81,7 +81,7 @@ func (r *Runner) ResumeSchedule(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return r.db.ResumeSchedule(ctx, name, times.Next(time.Now()))
+	return r.db.ResumeSchedule(ctx, name, times.Next(r.db.Now()))
 }
 
 // FireSchedule starts a schedule's run now, paused or not, and leaves it to a server.
@@ -90,7 +90,7 @@ func (r *Runner) FireSchedule(ctx context.Context, name, by string) (Run, error)
 	if err != nil {
 		return Run{}, err
 	}
-	f := s.Firing(time.Now(), by)
+	f := s.Firing(r.db.Now(), by)
 	run, startErr := r.startFiring(ctx, s, f)
 	if err := r.db.RecordFiring(ctx, name, r.settled(f, startErr), time.Time{}); err != nil {
 		r.log.Warn("a firing was not recorded", "schedule", name, "error", err)

@@ -88,7 +88,7 @@ func (r *Runner) Resume(ctx context.Context, id, by string) (Run, error) {
 		return run, err
 	}
 	held := slices.ContainsFunc(run.State.Visits, func(v *state.Visit) bool { return v.Phase == state.Held })
-	if !run.State.Closed() && !run.State.Paused && !held && (row.Claimed || !needsOwner(run)) {
+	if !run.State.Closed() && !run.State.Paused && !held && (row.Claimed || !needsOwner(run, r.db.Now())) {
 		return run, nil
 	}
 	if held {

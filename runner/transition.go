@@ -36,7 +36,7 @@ func (r *Runner) reduce(ctx context.Context, run Run, ev runlog.Event) (c change
 			err = fmt.Errorf("a defect in the reducer: %v\n%s", panicked, debug.Stack())
 		}
 	}()
-	ev.At = time.Now()
+	ev.At = r.db.Now()
 	c.before = run
 	if c.Step, err = reducer.Reduce(run.Definition, run.State, ev, r.evidence.In(ctx).Document); err != nil {
 		return c, err

@@ -36,7 +36,7 @@ func (r *Runner) Scan(ctx context.Context, readOnly bool) (watchdog.Report, erro
 	if err != nil {
 		return watchdog.Report{}, err
 	}
-	now := time.Now().UTC()
+	now := r.db.Now().UTC()
 	var found []watchdog.Finding
 	var ids, unreadable []string
 	for _, subject := range slices.Sorted(maps.Keys(subjects)) {

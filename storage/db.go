@@ -39,6 +39,8 @@ type DB struct {
 	commits  chan *pendingCommit
 	amending chan struct{}
 	hints    hints
+	// ahead is how far the database's clock is ahead of this machine's.
+	ahead atomic.Int64
 
 	// open ends when Close is called; background counts the goroutines that it stops.
 	open       context.Context
@@ -79,6 +81,9 @@ func OpenPooled(ctx context.Context, url, direct string) (*DB, error) {
 	if err == nil {
 		err = db.migrate(ctx)
 	}
+	if err == nil {
+		err = db.readClock(ctx)
+	}
 	if err != nil {
 		db.Close()
 		return nil, err
@@ -87,6 +92,7 @@ func OpenPooled(ctx context.Context, url, direct string) (*DB, error) {
 		db.background.Go(db.flushCommits)
 	}
 	db.background.Go(db.sendHints)
+	db.background.Go(db.followClock)
 	return db, nil
 }
 

@@ -91,7 +91,7 @@ var errReached = errors.New("the run has come far enough")
 // Carry waits while the server drives a run.
 func (c *Client) Carry(ctx context.Context, id string, until runner.Until) (runner.Run, error) {
 	run, err := c.Load(ctx, id)
-	if err != nil || until.Reached(run) {
+	if err != nil || until.Reached(run, time.Now()) {
 		return run, err
 	}
 	replay := reducer.NewReplay(run.Definition, run.State, nil)
@@ -99,7 +99,7 @@ func (c *Client) Carry(ctx context.Context, id string, until runner.Until) (runn
 		if err := replay.Next(e); err != nil {
 			return err
 		}
-		if run.State = replay.State(); replay.Whole() && until.Reached(run) {
+		if run.State = replay.State(); replay.Whole() && until.Reached(run, time.Now()) {
 			return errReached
 		}
 		return nil

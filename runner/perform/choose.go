@@ -97,7 +97,7 @@ func (j *job) available(ctx context.Context) (choice, error) {
 	for _, c := range chain {
 		var hold storage.Hold
 		hold, c.held, err = j.hold(ctx, c)
-		if err != nil || !c.held || !hold.Until.After(time.Now()) {
+		if err != nil || !c.held || !hold.Until.After(j.db.Now()) {
 			return c, err
 		}
 		if soonest == nil || hold.Until.Before(soonest.RetryAt) {
@@ -143,7 +143,7 @@ func (j *job) providerFailed(ctx context.Context, c choice, f domain.Failure) er
 	if !f.Kind.OfProvider() {
 		return &failure{f}
 	}
-	now := time.Now()
+	now := j.db.Now()
 	err := persist(ctx, func(ctx context.Context) error {
 		hold, _, err := j.db.ProviderHold(ctx, c.key())
 		until := f.RetryAt
@@ -169,7 +169,7 @@ func (j *job) providerFailed(ctx context.Context, c choice, f domain.Failure) er
 
 // tryAgain adds to a provider's failure when the first of the chain is free.
 func (j *job) tryAgain(ctx context.Context, f domain.Failure) error {
-	f.RetryAt = time.Now()
+	f.RetryAt = j.db.Now()
 	var held *failure
 	if _, err := j.available(ctx); errors.As(err, &held) {
 		f.RetryAt = held.RetryAt
@@ -180,7 +180,7 @@ func (j *job) tryAgain(ctx context.Context, f domain.Failure) error {
 // stillAvailable looks once more before the launch, since set-up and a turn at a service can take long.
 func (j *job) stillAvailable(ctx context.Context, c choice) error {
 	hold, _, err := j.hold(ctx, c)
-	if err != nil || !hold.Until.After(time.Now()) {
+	if err != nil || !hold.Until.After(j.db.Now()) {
 		return err
 	}
 	return j.tryAgain(ctx, c.unavailable(hold))
@@ -192,7 +192,7 @@ func (j *job) providerWorked(ctx context.Context, c choice) error {
 		return nil
 	}
 	hold, _, err := j.hold(ctx, c)
-	if err != nil || hold.Until.After(time.Now()) {
+	if err != nil || hold.Until.After(j.db.Now()) {
 		return err
 	}
 	return persist(ctx, func(ctx context.Context) error { return j.db.ClearProvider(ctx, c.key()) })

@@ -26,7 +26,7 @@ func (j *job) reserve(ctx context.Context, c *choice) error {
 	shares := j.dayShares()
 	for {
 		var reached, reserved bool
-		year, month, day := time.Now().Date()
+		year, month, day := j.db.Now().Date()
 		since := time.Date(year, month, day, 0, 0, 0, 0, time.Local)
 		err := persist(ctx, func(ctx context.Context) error {
 			return j.db.Reserve(ctx, j.Claim, j.work.ID, since, func(d storage.Day) (domain.Cap, bool) {
@@ -109,7 +109,7 @@ func (j *job) keepSpending(ctx context.Context) {
 		return
 	}
 	spend := storage.Spend{
-		Repository: j.State.Repository, Provider: j.provider, Role: j.work.Role, Work: j.work.ID, At: time.Now(),
+		Repository: j.State.Repository, Provider: j.provider, Role: j.work.Role, Work: j.work.ID, At: j.db.Now(),
 		Duration: time.Duration(j.report.DurationMS) * time.Millisecond, Usage: j.report.Usage,
 	}
 	// A wall clock can be set back.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"time"
 
 	"chassis/domain"
 	"chassis/domain/contract"
@@ -20,13 +21,15 @@ const boundInput = "contract"
 func onGitHub[Arguments, Result any](do func(*job, context.Context, Arguments) (Result, error)) func(*job, context.Context, map[string]any) (any, error) {
 	return typed(func(j *job, ctx context.Context, with Arguments) (Result, error) {
 		result, err := do(j, ctx, with)
-		return result, waitForGitHub(ctx, err)
+		return result, j.waitForGitHub(ctx, err)
 	})
 }
 
-func waitForGitHub(ctx context.Context, err error) error {
+func (j *job) waitForGitHub(ctx context.Context, err error) error {
 	if unavailable, ok := errors.AsType[*tracker.Unavailable](err); ok && ctx.Err() == nil {
-		return &failure{unavailable.Failure}
+		wait := unavailable.Failure
+		wait.RetryAt = j.db.Now().Add(time.Until(wait.RetryAt))
+		return &failure{wait}
 	}
 	return err
 }
