@@ -25,6 +25,8 @@ const (
 	Pending FailureKind = "pending"
 	// OverBudget: the dispatch was stopped at its spending cap.
 	OverBudget FailureKind = "over_budget"
+	// NodeFailed: the node's disk was full, its home was lost, or it could not reach the database.
+	NodeFailed FailureKind = "node_failed"
 	// Interrupted: Chassis itself stopped the work, for instance to shut down.
 	Interrupted FailureKind = "interrupted"
 )

@@ -27,7 +27,15 @@ type Registered struct {
 }
 
 // StartRegistered starts a run for the API or a page, and leaves it to a server.
-func (r *Runner) StartRegistered(ctx context.Context, req Registered) (Run, error) {
+func (r *Runner) StartRegistered(ctx context.Context, req Registered) (run Run, err error) {
+	err = r.performer.UseHome(func() (err error) {
+		run, err = r.startRegistered(ctx, req)
+		return err
+	})
+	return run, err
+}
+
+func (r *Runner) startRegistered(ctx context.Context, req Registered) (Run, error) {
 	p, err := r.planRegistered(ctx, req)
 	if err == nil {
 		err = p.checkRemoteCommands()

@@ -25,6 +25,8 @@ var (
 	ErrRunExists = errors.New("the run exists")
 	// ErrExclusive marks the Conflict refusal for an exclusive key that an open run holds.
 	ErrExclusive = errors.New("the exclusive key is held")
+	// ErrUnreachable marks the Unavailable refusal for a server that is away.
+	ErrUnreachable = errors.New("the database cannot be reached")
 
 	errClosed = errors.New("the database has been closed")
 )
@@ -114,7 +116,7 @@ func (db *DB) unreachable(err error) error {
 	}
 	refusal := domain.Refuse(domain.Unavailable, "Cannot reach the database at %s: %s.", domain.OneLine(host), domain.OneLine(whyUnreachable(err)))
 	if serverError(err).Code == codeTooManyClients {
-		return refusal.Then("Raise PostgreSQL's max_connections, or start fewer Chassis processes at once.")
+		return marked{refusal.Then("Raise PostgreSQL's max_connections, or start fewer Chassis processes at once."), ErrUnreachable}
 	}
-	return refusal.Then("Check that PostgreSQL is running and, if CHASSIS_DATABASE_URL is set, that it is right.")
+	return marked{refusal.Then("Check that PostgreSQL is running and, if CHASSIS_DATABASE_URL is set, that it is right."), ErrUnreachable}
 }

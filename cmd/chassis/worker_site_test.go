@@ -42,7 +42,6 @@ leave report '{"changes": ["file"]}'; leave result '{"outcome": "done", "change_
 func TestCheckoutThatCannotBeHadSpendsNothing(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ config, reason string }{
-		"disk":    {"min_free_disk: 900TB", "is free at"},
 		"setup":   {"setup: echo no such package; exit 7", "setup command exited with code 7"},
 		"service": {"services: {store: {start: echo port in use; exit 1, ready: 'false'}}", "port in use"},
 	} {

@@ -130,6 +130,8 @@ func (t *step) failed(v *state.Visit, w *state.Work, report *runlog.Report) {
 	reasons := because(runlog.WorkFailed, runlog.Words(failure.Kind), failure.Detail)
 	switch {
 	case failure.Kind == domain.Interrupted:
+	case failure.Kind == domain.NodeFailed:
+		t.nodeFailed(v, w, *failure, reasons)
 	case failure.Kind.OfProvider() && w.Kind.IsDispatch():
 		t.providerFailed(v, *failure, reasons)
 	case (failure.Kind == domain.Quota || failure.Kind == domain.Outage) && (w.Kind == runlog.Action || w.Kind == runlog.Watch):
@@ -147,6 +149,24 @@ func (t *step) failed(v *state.Visit, w *state.Work, report *runlog.Report) {
 			t.cannotWork(v, w, reasons)
 		}
 	}
+}
+
+// longestNodeHold ends the doubling pauses after a node has failed a piece of work.
+const longestNodeHold = time.Minute
+
+// nodeFailed holds a visit, and then lets any node try. Work that had started counts
+// as lost with its node, so work that fills every disk itself does not go on for ever.
+func (t *step) nodeFailed(v *state.Visit, w *state.Work, failure domain.Failure, reasons []runlog.Reason) {
+	if effort := effortOf(v, w); w.Launch != nil {
+		effort.Conversation = ""
+		if effort.Losses++; effort.Losses >= maxLosses {
+			t.cannotWork(v, w, slices.Concat(because(runlog.NodesLost, strconv.Itoa(effort.Losses), ""), reasons))
+			return
+		}
+	}
+	failure.RetryAt = t.ev.At.Add(min(time.Second<<min(v.Holds, 6), longestNodeHold))
+	v.Holds++
+	t.awaitRemote(v, failure)
 }
 
 // effortOf keeps the failures of the watched action from spending the stage's attempts.

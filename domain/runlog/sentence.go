@@ -139,6 +139,7 @@ var failures = map[domain.FailureKind]string{
 	domain.Quota:       "reached its provider's quota",
 	domain.Outage:      "met an outage of its provider",
 	domain.OverBudget:  "was stopped at its spending cap",
+	domain.NodeFailed:  "was failed by its node",
 	domain.Interrupted: "was interrupted",
 }
 

@@ -49,7 +49,6 @@ type Performer struct {
 
 	// Sandbox returns what confines work on this node.
 	Sandbox func() (*sandbox.Sandbox, error)
-	scratch func() (*scratch, error)
 
 	// collecting has room for the work whose artifacts are in memory.
 	collecting chan struct{}
@@ -62,7 +61,6 @@ type Performer struct {
 func New(db *storage.DB, store *evidence.Store, o Options) *Performer {
 	p := &Performer{Options: o, db: db, evidence: store, collecting: make(chan struct{}, 1)}
 	p.Sandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Detect(p.setting("CHASSIS_SANDBOX")) })
-	p.scratch = sync.OnceValues(p.openScratch)
 	return p
 }
 
@@ -117,7 +115,7 @@ func failed(kind domain.FailureKind, format string, args ...any) error {
 func (s *Session) Do(ctx context.Context, given Job) {
 	j := &job{Job: given, Performer: s.performer, session: s, work: given.Visit.Work}
 	defer j.cleanUp()
-	err := j.perform(ctx)
+	err := j.performSoundly(ctx)
 	if errors.Is(err, errHandedOff) || errors.As(err, &notWanted{}) {
 		return
 	}

@@ -1,6 +1,7 @@
 package perform
 
 import (
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -21,9 +22,21 @@ type scratch struct {
 
 const lockSuffix = ".lock"
 
-func (p *Performer) openScratch() (*scratch, error) {
+// lost reports whether the folder's lock has been removed, as it is with the home.
+func (s *scratch) lost() bool { return !s.lock.InPlace() }
+
+// scratch returns the folder, and makes another when there is none or it has been lost.
+func (p *Performer) scratch() (*scratch, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.opened != nil && !p.opened.lost() {
+		return p.opened, nil
+	} else if p.opened != nil {
+		p.opened.lock.Release()
+		p.opened = nil
+	}
 	p.Tidy()
-	dir := filepath.Join(p.Home, "work", p.Node[strings.LastIndex(p.Node, "-")+1:])
+	dir := filepath.Join(p.Home, "work", strings.ToLower(rand.Text()[:6]))
 	lock, err := turn.Try(dir + lockSuffix)
 	if err == nil && lock == nil {
 		err = errors.New("another process holds this one's work folder")
@@ -31,8 +44,6 @@ func (p *Performer) openScratch() (*scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.opened = &scratch{dir: dir, lock: lock}
 	return p.opened, nil
 }

@@ -20,7 +20,9 @@ type Session struct {
 	performer *Performer
 	start     runlog.Start
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	// home is the scratch folder that the node had when the rest was made.
+	home      *scratch
 	repo      *workspace.Repo
 	checkouts *workspace.Pool
 	known     map[domain.Commit]bool
@@ -63,7 +65,8 @@ func (p *Performer) Mirror(ctx context.Context, repository, run string) (*worksp
 func (s *Session) Repo(ctx context.Context, commits ...domain.Commit) (*workspace.Repo, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.repo == nil {
+	if s.repo == nil || !s.repo.Exists() {
+		clear(s.known)
 		repo, err := s.performer.Mirror(ctx, s.start.Repository, s.start.Run)
 		if err != nil {
 			return nil, err

@@ -13,7 +13,7 @@ import (
 // there. It then stands where a user's repository would. ask is given the new
 // repository and returns any commit of the remote, whose name shows the hash in use.
 func MakeClone(dir, url string, ask func(gitDir string) (domain.Commit, error)) error {
-	if exists(dir) {
+	if isRepository(dir) {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
@@ -37,8 +37,5 @@ func MakeClone(dir, url string, ask func(gitDir string) (domain.Commit, error)) 
 	if err != nil {
 		return err
 	}
-	if err := os.Rename(draft, dir); err != nil && !exists(dir) {
-		return err
-	}
-	return nil
+	return install(draft, dir)
 }
