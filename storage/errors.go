@@ -78,7 +78,7 @@ func (db *DB) failed(doing string, err error) error {
 	said := serverError(err)
 	switch {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded) && !connecting:
-	case connecting, network, errors.Is(err, io.ErrUnexpectedEOF), strings.HasPrefix(said.Code, "57P"):
+	case connecting, network, errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, pgconn.ErrConnClosed), strings.HasPrefix(said.Code, "57P"):
 		return db.unreachable(err)
 	case said.Code == codeIdleTransaction, db.pooled.Load() && strings.HasPrefix(said.Code, "08"):
 		// The first ends the transaction of a process that froze. The second is how a pooler says that the server is away.

@@ -3,8 +3,7 @@ package perform
 import (
 	"context"
 	"errors"
-	"strings"
-	"syscall"
+	"regexp"
 	"time"
 
 	"chassis/domain"
@@ -22,6 +21,9 @@ const (
 	// databasePause is how long an action waits after the database has failed it.
 	databasePause = time.Second
 )
+
+// noSpace matches ENOSPC as Go and git word it, since git's errors are only text.
+var noSpace = regexp.MustCompile(`(?i)no space left on device|out of diskspace`)
 
 // performSoundly performs the work on a node that is fit for it, and gives the node's
 // fault in place of whatever came of the work, if the node was not fit to the end.
@@ -73,8 +75,7 @@ func (p *Performer) homeFault(home *scratch, room int64, met error) error {
 	if home != nil && home.lost() {
 		return domain.Refuse(domain.Unavailable, "The data folder %q was removed while it was in use.", p.Home).Then("Chassis makes it again.")
 	}
-	// Git's errors are only text.
-	if met != nil && strings.Contains(strings.ToLower(met.Error()), syscall.ENOSPC.Error()) {
+	if met != nil && noSpace.MatchString(met.Error()) {
 		return domain.Refuse(domain.Unavailable, "A disk is full: %v.", met).Then("Free some space.")
 	}
 	return workspace.CheckDisk(p.Home, room)
