@@ -1,4 +1,4 @@
-.PHONY: demo test test-race test-needs test-agents build lint generate check-generated bench dist check-install fuzz
+.PHONY: demo chaos chaos-short test test-race test-needs test-agents build lint generate check-generated bench dist check-install fuzz
 
 # Chassis needs no C code, and without it the binary is static.
 export CGO_ENABLED := 0
@@ -30,6 +30,13 @@ test-needs:
 test-agents:
 	@scripts/need.sh git postgres sandbox chromium node namespaces
 	scripts/test-agents.sh
+
+# Three nodes under faults. SEED plays a schedule again, and UNFENCED=1 removes the fence, which must fail.
+chaos: RUNS ?= 200
+chaos-short: RUNS ?= 21
+chaos chaos-short:
+	@scripts/need.sh git postgres sandbox
+	go test -vet=off -tags chaos -count=1 -v -timeout 60m ./chaos -runs $(RUNS) $(if $(SEED),-seed $(SEED)) $(if $(UNFENCED),-unfenced)
 
 build:
 	go build -o bin/chassis ./cmd/chassis

@@ -4,7 +4,7 @@ package chaos
 
 import (
 	"context"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -68,17 +68,18 @@ func (w *world) slowestTakeover() (seconds float64) {
 	return seconds
 }
 
-const fence = `r.owner = t.node AND r.fence = t.fence`
+// fence matches the comparison of a run's claim with the one that a commit carries.
+var fence = regexp.MustCompile(`[\w.]*owner = [\w.]+ AND [\w.]*fence = [\w.]+`)
 
-// removeFence rewrites the function that commits, in this database alone, so that it takes any node's word.
+// removeFence rewrites the functions that commit, in this database alone, so that they take any node's word.
 func (w *world) removeFence() {
-	definitions, err := rowsOf(w, pgx.RowTo[string], `SELECT pg_get_functiondef(oid) FROM pg_proc WHERE strpos(prosrc, $1) > 0`, fence)
+	definitions, err := rowsOf(w, pgx.RowTo[string], `SELECT pg_get_functiondef(oid) FROM pg_proc WHERE prosrc LIKE '%INSERT INTO log %'`)
 	must(w.t, err)
-	if len(definitions) == 0 {
-		w.t.Fatalf("no function of the schema has the fence %q", fence)
-	}
 	for _, definition := range definitions {
-		w.exec(strings.ReplaceAll(definition, fence, "true"))
+		if !fence.MatchString(definition) {
+			w.t.Fatalf("no fence is to be found in %s", definition)
+		}
+		w.exec(fence.ReplaceAllString(definition, "true"))
 	}
 	w.say("the fence is removed")
 }
