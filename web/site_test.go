@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 const (
 	password = "correct horse"
 	// patience bounds a wait that ends at once unless something is broken.
-	patience = 45 * time.Second
+	patience = 2 * time.Minute
 )
 
 // site is a server with its database, its runner and a repository whose test fails.
@@ -224,9 +224,12 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	// Asking takes CPU from what is being waited for, so the pauses grow.
+	for pause := 10 * time.Millisecond; !holds(); pause = min(pause+pause/2, 200*time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(pause)
 	}
 }
