@@ -29,6 +29,8 @@ func (r *Runner) chores() []chore {
 	all := []chore{
 		{name: "watchdog", variable: "CHASSIS_WATCHDOG_INTERVAL", interval: 15 * time.Minute, do: r.scanOnSchedule},
 		{name: "insights", variable: "CHASSIS_INSIGHTS_INTERVAL", interval: 30 * time.Second, do: r.countOnSchedule},
+		{name: "prune", variable: "CHASSIS_PRUNE_INTERVAL", interval: time.Hour, do: r.retaining(r.pruneDatabase)},
+		{name: "prune the disk", variable: "CHASSIS_PRUNE_INTERVAL", interval: time.Hour, everywhere: true, do: r.retaining(r.pruneDisk)},
 		{
 			name: "schedules", variable: "CHASSIS_SCHEDULE_INTERVAL", interval: 15 * time.Second, everywhere: true,
 			do: func(ctx context.Context) error { return r.fireDue(ctx, r.db.Now()) },
