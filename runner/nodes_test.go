@@ -195,3 +195,15 @@ func TestABurstOfRunsIsSpreadOverTheNodes(t *testing.T) {
 	})
 	w.equal(fmt.Sprint("whether both have some of ", owned()), slices.Contains(owned(), 0), false)
 }
+
+func TestAFiringIsLeftToANodeThatHasTheRepository(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, scheduledProfile)
+	s, r, _ := w.scheduled("0 1 * * *")
+	w.must(r.db.AnnounceNode(w.ctx, storage.Presence{Name: "other", Role: domain.RunnerNode}, patience))
+	away := filepath.Join(t.TempDir(), "away")
+	w.must(os.Rename(w.repo.Dir, away))
+	w.fired(s.NextAt, "refused", r)
+	w.must(os.Rename(away, w.repo.Dir))
+	w.fired(s.NextAt, "started", r)
+}

@@ -30,18 +30,18 @@ func (r *Runner) lackFor(run Run) *lack {
 	}
 	var found *lack
 	for _, work := range slices.Concat(effects.Perform, effects.Running) {
-		if found = r.lackForWork(run, s.VisitOf(work).Work); found == nil {
+		if found = r.lackForWork(run, s.VisitOf(work)); found == nil {
 			break
 		}
 	}
 	return found
 }
 
-func (r *Runner) lackForWork(run Run, w *state.Work) *lack {
+func (r *Runner) lackForWork(run Run, v *state.Visit) *lack {
 	if found := r.lacks.known(r.performer.Session(run.State.Start).CommitsNeed().Name); found != nil {
 		return found
 	}
-	for _, need := range r.performer.WorkNeeds(run.Definition, w) {
+	for _, need := range r.performer.WorkNeeds(run.Definition, run.State, v) {
 		if found := r.lacks.of(need); found != nil {
 			return found
 		}
@@ -54,7 +54,7 @@ func (d *driver) routed() bool { return d.serving.Load() && !d.stay }
 
 // mayLaunch reports whether queued work is for this node.
 func (d *driver) mayLaunch(v *state.Visit) bool {
-	return !d.routed() || !d.Draining() && d.lackForWork(d.run, v.Work) == nil
+	return !d.routed() || !d.Draining() && d.lackForWork(d.run, v) == nil
 }
 
 // hasCommits fetches what work starts from. If that fails, the work stays queued and no attempt is spent.
@@ -139,6 +139,13 @@ func (r *Runner) mayCarry(ctx context.Context, run Run) (bool, error) {
 	}
 	return false, domain.Refuse(domain.Conflict, "No node can take the run %s, and neither can this machine. %s", run.State.Run, r.performer.Cause(found.err)).
 		Then("The run has lost nothing, and goes on when a node can take it.")
+}
+
+// leavesToOthers reports whether this node cannot reach a registered repository, which another node may.
+func (r *Runner) leavesToOthers(ctx context.Context, name string) bool {
+	peers, _ := r.db.Peers(ctx, r.node, nil) // without the database nothing is recorded anyway
+	repository, err := r.db.Repository(ctx, name)
+	return len(peers) > 0 && err == nil && r.performer.RepositoryNeed(repository.Location).Check(ctx) != nil
 }
 
 const causesShown = 5

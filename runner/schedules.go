@@ -149,7 +149,7 @@ func (r *Runner) fire(ctx context.Context, name string, now time.Time) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if mayPass(err) {
+	if mayPass(err) || err != nil && r.leavesToOthers(ctx, s.Repository) {
 		next = time.Time{}
 	}
 	return r.db.RecordFiring(ctx, name, r.settled(f, err), next)

@@ -9,7 +9,8 @@ import (
 	"chassis/storage"
 )
 
-const reserveRetry = 250 * time.Millisecond
+// reserveRetry is the time between two looks of all that wait in this process together.
+const reserveRetry = 100 * time.Millisecond
 
 // reserve sets aside, from what is left of the day's cap, the most that the
 // dispatch may spend. While other dispatches hold too much of it, it waits.
@@ -45,7 +46,7 @@ func (j *job) reserve(ctx context.Context, c *choice) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(reserveRetry):
+		case <-j.reserving:
 		}
 	}
 }

@@ -56,10 +56,16 @@ func (s *Session) CommitsNeed() Need {
 	}}
 }
 
-// WorkNeeds lists what a piece of work needs besides the repository. None of them is slow.
-func (p *Performer) WorkNeeds(def *reducer.Definition, w *state.Work) []Need {
+// WorkNeeds lists what a visit's work needs besides the repository. None of them is slow.
+func (p *Performer) WorkNeeds(def *reducer.Definition, s *state.State, v *state.Visit) []Need {
+	w := v.Work
 	dispatch := w.Kind.IsDispatch()
-	if !dispatch && w.Kind != runlog.Command || w.Provider == HandoffProvider {
+	runsPrograms := dispatch || w.Kind == runlog.Command
+	if w.Kind == runlog.Action {
+		confined := actors[s.StageIn(def.Profile, v.Track, v.Stage).Use.Action].confined
+		runsPrograms = confined != nil && confined(def.Config)
+	}
+	if !runsPrograms || w.Provider == HandoffProvider {
 		return nil
 	}
 	room := def.Config.MinFreeDisk

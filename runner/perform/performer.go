@@ -52,6 +52,8 @@ type Performer struct {
 
 	// collecting has room for the work whose artifacts are in memory.
 	collecting chan struct{}
+	// reserving gives the dispatches that wait for the day's cap their next looks, one at a time.
+	reserving <-chan time.Time
 
 	mu     sync.Mutex
 	opened *scratch
@@ -59,7 +61,7 @@ type Performer struct {
 
 // New returns a performer. It touches nothing until it has work.
 func New(db *storage.DB, store *evidence.Store, o Options) *Performer {
-	p := &Performer{Options: o, db: db, evidence: store, collecting: make(chan struct{}, 1)}
+	p := &Performer{Options: o, db: db, evidence: store, collecting: make(chan struct{}, 1), reserving: time.Tick(reserveRetry)}
 	p.Sandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Detect(p.setting("CHASSIS_SANDBOX")) })
 	return p
 }
