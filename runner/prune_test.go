@@ -16,11 +16,11 @@ func TestPruningTheDiskKeepsWhatIsNowhereElse(t *testing.T) {
 	w := newWorld(t, `
 terminals: {written: success}
 stages:
-  - {id: write, agent: {prompt: Write., tools: [write]}, next: {done: written}}
+  - {id: write, agent: {prompt: Write., tools: [write], conversation: project}, next: {done: written}}
 `)
 	home := t.TempDir()
 	r := w.node(Options{Home: home})
-	w.start(r, "echo text >file; "+result("done"))
+	w.start(r, `echo text | tee file >"$CHASSIS_STATE/memory"; `+result("done"))
 	run := w.carry(r, "run", Closed)
 
 	plan, err := Prepare(w.ctx, Request{Profile: "sample", Repository: w.repo.Dir, ID: "edited", Provider: "handoff", By: "test"})
@@ -29,9 +29,17 @@ stages:
 	w.must(err)
 	edit := filepath.Join(w.carry(r, "edited", Waiting).Summary().Handoffs[0].Checkout, "edit")
 	w.must(os.WriteFile(edit, []byte("not submitted"), 0o600))
+	conversations := func() int64 {
+		p, err := r.Prune(w.ctx, storage.Retention{Transcripts: time.Microsecond}, false)
+		w.must(err)
+		return p.Conversations.Count
+	}
+	w.equal("conversations pruned beside an open run", conversations(), 0)
 	_, err = r.Cancel(w.ctx, "edited", "test", "")
 	w.must(err)
 	w.carry(r, "edited", Closed)
+
+	w.equal("conversations pruned, and then again", []int64{conversations(), conversations()}, []int64{1, 0})
 
 	prune := func(age time.Duration) int64 {
 		p, err := r.Prune(w.ctx, storage.Retention{Checkouts: age}, false)

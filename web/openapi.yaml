@@ -841,7 +841,7 @@ components:
       type: object
       required: [code, reason]
       properties:
-        code: {type: string, enum: [invalid, unauthenticated, forbidden, unconfirmed, not_found, conflict, already_answered, question_void, digest_differs, run_closed, stale, too_large, rate_limited, broken, internal, unavailable]}
+        code: {type: string, enum: [invalid, unauthenticated, forbidden, unconfirmed, not_found, conflict, already_answered, question_void, digest_differs, run_closed, stale, too_large, rate_limited, broken, pruned, internal, unavailable]}
         reason: {type: string, description: For people. The wording may change.}
         remedy: {type: string}
     Run:

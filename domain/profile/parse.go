@@ -63,11 +63,16 @@ func (p *parser) parse(root *node) {
 		return
 	}
 	const what = "The profile"
-	root = p.Fields(root, what, profileKeys)
-	if version := p.Need(root, what, "version", "1"); version != nil && version.Text != strconv.Itoa(FormatVersion) {
+	if version := root.Get("version"); version != nil && version.Text != strconv.Itoa(FormatVersion) {
 		p.Problem(version, "This release reads version %d of the profile format, and this is %s.", FormatVersion, version.Describe()).
 			Then("Write version: %d, or upgrade Chassis.", FormatVersion)
+		// A newer format's keys are no mistakes.
+		if n, _ := strconv.Atoi(version.Text); n > FormatVersion {
+			return
+		}
 	}
+	root = p.Fields(root, what, profileKeys)
+	p.Need(root, what, "version", "1")
 	p.byID = map[string]*draft{}
 	p.profile = &Profile{
 		Name:           p.name(p.Need(root, what, "name", "my-profile"), "A profile's name", profileName),
