@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Installs Chassis outside the checkout, as a stranger would, and plays the demo to its end.
 #
-#   check-install.sh         this machine's archive, as an ordinary user
-#   check-install.sh --all   also go install from a clone of HEAD; run by root, each also as root
+#   check-install.sh [--root] [archive] [clone]
 #
-# Run by root, the ordinary user is CHECK_USER, or else nobody.
+# archive, the default, is this machine's. clone is go install from a clone of HEAD. Each is played
+# as an ordinary user, which for root means CHECK_USER or else nobody, and with --root as root too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -74,31 +74,39 @@ check() {
 	echo "ok: ${1#"$work"/} as $2"
 }
 
+archive() {
+	go run ./scripts/dist -out "$work/dist" native >/dev/null
+	(cd "$work/dist" && shasum -a 256 -c SHA256SUMS)
+	mkdir "$work/archive"
+	tar -xzf "$work"/dist/*.tar.gz -C "$work/archive" --strip-components 1
+	for file in README.md docs/install.md completions/{chassis.bash,_chassis,chassis.fish}; do
+		[ -s "$work/archive/$file" ] || fail "the archive lacks $file"
+	done
+}
+
+clone() {
+	git clone -q "file://$(git rev-parse --absolute-git-dir)" "$work/source"
+	git -C "$work/source" checkout -q --detach "$commit"
+	# With Go's own defaults, whatever this machine has set.
+	(cd "$work/source" && env -u CGO_ENABLED GOFLAGS=-buildvcs=auto GOBIN="$work/clone" go install ./cmd/chassis)
+}
+
+umask 022
 commit=$(git rev-parse HEAD)
 users=("$(id -un)")
-if [ "$(id -u)" = 0 ]; then
-	users=("${CHECK_USER:-nobody}")
-	[ "${1:-}" != --all ] || users+=(root)
+[ "$(id -u)" != 0 ] || users=("${CHECK_USER:-nobody}")
+if [ "${1:-}" = --root ]; then
+	[ "$(id -u)" = 0 ] || fail "--root needs root"
+	users+=(root)
+	shift
 fi
-
-go run ./scripts/dist -out "$work/dist" native >/dev/null
-(cd "$work/dist" && shasum -a 256 -c SHA256SUMS)
-mkdir "$work/archive"
-(umask 022 && tar -xzf "$work"/dist/*.tar.gz -C "$work/archive" --strip-components 1)
-for file in README.md docs/install.md completions/{chassis.bash,_chassis,chassis.fish}; do
-	[ -s "$work/archive/$file" ] || fail "the archive lacks $file"
-done
-binaries=("$work/archive/chassis")
-
-if [ "${1:-}" = --all ]; then
-	git clone -q "file://$(git rev-parse --absolute-git-dir)" "$work/clone"
-	git -C "$work/clone" checkout -q --detach "$commit"
-	(cd "$work/clone" && env -u GOFLAGS -u CGO_ENABLED GOBIN="$work/installed" go install ./cmd/chassis)
-	binaries+=("$work/installed/chassis")
-fi
-
-for binary in "${binaries[@]}"; do
+for way in "${@:-archive}"; do
+	case $way in
+	archive) archive ;;
+	clone) clone ;;
+	*) fail "$way is neither archive nor clone" ;;
+	esac
 	for user in "${users[@]}"; do
-		check "$binary" "$user"
+		check "$work/$way/chassis" "$user"
 	done
 done
