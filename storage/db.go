@@ -133,6 +133,10 @@ func (db *DB) checkServer(ctx context.Context) error {
 		return domain.Refuse(domain.Unavailable, "The database runs PostgreSQL %s.", version).
 			Then("Use version %d or later.", oldestServer)
 	}
+	if encoding := conn.Conn().PgConn().ParameterStatus("server_encoding"); encoding != "" && encoding != "UTF8" {
+		return domain.Refuse(domain.Unavailable, "The database has the encoding %s, and Chassis needs UTF8.", encoding).
+			Then("Make one with: createdb --encoding UTF8 --locale C --template template0 chassis")
+	}
 	return nil
 }
 
