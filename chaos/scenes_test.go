@@ -14,7 +14,7 @@ import (
 
 // scene starts one run while no other is open, and acts once its worker has started. It returns when the run has closed.
 func (w *world) scene(id string, act func(owner *node)) {
-	j := job{shape: single, id: id, pause: 2 * time.Second}
+	j := job{shape: single, id: id}
 	w.jobs = append(w.jobs, j)
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	var user sync.WaitGroup

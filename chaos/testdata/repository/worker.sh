@@ -1,5 +1,5 @@
 # A scripted worker, and no model. Its behaviour follows from the run's inputs, the
-# stage, the item and the refusals of its results, and never from the attempt or the node.
+# stage, the item and the refusals of its results, so that a fault does not change it.
 set -eu
 
 finish() {
@@ -12,6 +12,7 @@ echo "scripted worker: $CHASSIS_RUN $CHASSIS_STAGE ${ITEM:-}"
 # Chassis has to end this.
 setsid sleep 3600 </dev/null >/dev/null 2>&1 &
 sleep "$CHASSIS_INPUT_PAUSE"
+[ -z "${FIRST_HANGS:-}" ] || [ "$CHASSIS_ATTEMPT" != 1 ] || sleep 3600
 
 if [ "$CHASSIS_STAGE" = audit ]; then
 	finish "{\"outcome\": \"pass\", \"commit\": \"$CHASSIS_COMMIT\"}"
