@@ -72,8 +72,8 @@ CREATE TRIGGER runs_closed_is_final AFTER UPDATE ON runs
 CREATE FUNCTION check_entries() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
     IF EXISTS (
-        SELECT FROM added
-        WHERE added.seq < 1 OR added.seq > coalesce((SELECT r.seq FROM runs r WHERE r.id = added.run), 0)
+        SELECT FROM added GROUP BY added.run
+        HAVING min(added.seq) < 1 OR max(added.seq) > coalesce((SELECT r.seq FROM runs r WHERE r.id = added.run), 0)
     ) THEN
         RAISE integrity_constraint_violation
             USING MESSAGE = 'the entry lies outside its run', CONSTRAINT = TG_NAME;

@@ -44,9 +44,11 @@ CREATE UNLOGGED TABLE live_chunks (
 );
 
 -- Rows go in by digest, so that two writers of the same evidence cannot deadlock.
+-- PL/pgSQL keeps its plans, which a function in plain SQL makes anew on each call.
 -- +goose StatementBegin
 CREATE FUNCTION store_evidence(run_ids text[], link_kind text, digests text[], contents bytea[])
-RETURNS void LANGUAGE sql AS $$
+RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+BEGIN
     WITH given AS (
         SELECT DISTINCT ON (digest) digest, content
         FROM unnest(digests, contents) AS g (digest, content) ORDER BY digest
@@ -63,5 +65,5 @@ RETURNS void LANGUAGE sql AS $$
     INSERT INTO run_evidence (run, digest, kind)
     SELECT run, digest, link_kind FROM unnest(run_ids, digests) AS g (run, digest) ORDER BY digest, run
     ON CONFLICT DO NOTHING;
-$$ SET jit = off;
+END $$;
 -- +goose StatementEnd

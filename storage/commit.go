@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
@@ -10,6 +11,9 @@ const (
 	maxBatchRuns  = 256
 	maxBatchBytes = 4 << 20
 	flushTimeout  = 30 * time.Second
+	// After a batch of crowd members or more, the next may wait for linger to be as large.
+	crowd  = 4
+	linger = 5 * time.Millisecond
 )
 
 type pendingCommit struct {
@@ -51,28 +55,46 @@ func (db *DB) Commit(ctx context.Context, claim Claim, t Transition) error {
 	}
 }
 
-// flushCommits has no timer: a batch is whatever queued during the last one.
+// flushCommits sends as one batch whatever queued during the last one. A statement
+// costs as much as many of its members, so after a crowded batch it also waits a
+// moment for as many to come back.
 func (db *DB) flushCommits() {
+	var expected int
+	var until time.Time
 	for {
 		select {
 		case first := <-db.commits:
-			db.flush(db.gather(first))
+			members := db.gather(first, expected, until)
+			db.flush(members)
+			expected, until = len(members), time.Now().Add(linger)
 		case <-db.open.Done():
 			return
 		}
 	}
 }
 
-func (db *DB) gather(first *pendingCommit) []*pendingCommit {
+func (db *DB) gather(first *pendingCommit, expected int, until time.Time) []*pendingCommit {
 	members, size := []*pendingCommit{first}, first.transition.size()
+	var late <-chan time.Time
 	for len(members) < maxBatchRuns && size < maxBatchBytes {
+		var next *pendingCommit
 		select {
-		case next := <-db.commits:
-			members = append(members, next)
-			size += next.transition.size()
+		case next = <-db.commits:
 		default:
-			return members
+			if expected < crowd || len(members) >= expected {
+				return members
+			}
+			if late == nil {
+				late = time.After(time.Until(until))
+			}
+			select {
+			case next = <-db.commits:
+			case <-late:
+				return members
+			}
 		}
+		members = append(members, next)
+		size += next.transition.size()
 	}
 	return members
 }
@@ -95,8 +117,24 @@ func (db *DB) flush(members []*pendingCommit) {
 	}
 }
 
+// packings holds buffers for batches' packed bytes.
+var packings = sync.Pool{New: func() any { return new([]byte) }}
+
 func (db *DB) write(ctx context.Context, members ...*pendingCommit) (words []string, err error) {
-	var b batch
+	if only := members[0]; len(members) == 1 && only.transition.plain() {
+		var written bool
+		if err := db.locking.QueryRow(ctx, writeStep, only.transition.stepArgs(only.claim)...).Scan(&written); err != nil {
+			return nil, err
+		} else if written {
+			return []string{wordWritten}, nil
+		}
+	}
+	buffer := packings.Get().(*[]byte)
+	b := batch{packed: (*buffer)[:0]}
+	defer func() {
+		*buffer = b.packed
+		packings.Put(buffer)
+	}()
 	for _, member := range members {
 		b.add(member.claim, &member.transition)
 	}

@@ -14,8 +14,9 @@ import (
 
 const (
 	hintChannel = "chassis_hints"
-	// hintGap is the least time between two sends, and so the most that a hint waits.
-	hintGap = 5 * time.Millisecond
+	// hintGap is the time between two sends, and so the most that a hint waits. A nudge to River cuts it to nudgeGap.
+	hintGap  = 20 * time.Millisecond
+	nudgeGap = 2 * time.Millisecond
 	// maxHints is how many runs are named before a hint says "anything" instead.
 	maxHints       = 1000
 	hintTimeout    = 2 * time.Second
@@ -31,12 +32,14 @@ type hints struct {
 	mu    sync.Mutex
 	runs  map[string]bool
 	river bool
+	// ready is signalled by the first hint after a send, and by each nudge.
 	ready chan struct{}
 }
 
 func (h *hints) add(river bool, runs ...string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	first := len(h.runs) == 0
 	h.river = h.river || river
 	for _, run := range runs {
 		if h.runs == nil {
@@ -47,10 +50,19 @@ func (h *hints) add(river bool, runs ...string) {
 		}
 		h.runs[run] = true
 	}
+	if !first && !river {
+		return
+	}
 	select {
 	case h.ready <- struct{}{}:
 	default:
 	}
+}
+
+func (h *hints) nudged() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.river
 }
 
 func (h *hints) take() (river bool, runs []string) {
@@ -71,13 +83,21 @@ func (db *DB) nudgeRiver() { db.hints.add(true) }
 // sendHints keeps NOTIFY, which makes commits queue for one lock, out of the transitions.
 func (db *DB) sendHints() {
 	defer db.flushHints()
+	var sent time.Time
 	for {
 		select {
 		case <-db.hints.ready:
 		case <-db.open.Done():
 			return
 		}
-		pause := hintGap
+		if !db.hints.nudged() {
+			select {
+			case <-time.After(hintGap - time.Since(sent)):
+			case <-db.hints.ready:
+			}
+		}
+		sent = time.Now()
+		pause := nudgeGap
 		if !db.flushHints() {
 			db.hints.add(true, "")
 			pause = reconnectPause

@@ -11,8 +11,11 @@ import (
 	"chassis/domain/notice"
 )
 
-// statusClosed is the one status that storage acts on. The others are "running" and "waiting".
-const statusClosed = "closed"
+// The statuses that storage acts on. The third is "waiting".
+const (
+	statusRunning = "running"
+	statusClosed  = "closed"
+)
 
 // Entry is one entry of a run's log: the exact bytes that were hashed.
 type Entry struct {
@@ -48,6 +51,26 @@ func (t *Transition) last() int64 { return t.After + int64(len(t.Entries)) }
 
 func (t *Transition) wakes() bool { return t.Wake && !t.Due.IsZero() && t.Status != statusClosed }
 
+// plain reports whether write_step can store all of the transition.
+func (t *Transition) plain() bool {
+	return t.Status == statusRunning && t.WaitingOn == "" && t.Terminal == "" && len(t.Entries) > 0 &&
+		t.State == nil && t.Spend == nil && !t.Wake && len(t.Evidence)+len(t.Notices) == 0
+}
+
+const writeStep = `SELECT write_step($1, $2, $3, $4, $5, $6, $7, $8)`
+
+func (t *Transition) stepArgs(claim Claim) []any {
+	hashes, bodies := make([]string, len(t.Entries)), make(pgtype.FlatArray[[]byte], len(t.Entries))
+	for i, entry := range t.Entries {
+		hashes[i], bodies[i] = string(entry.Hash), notNull(entry.Body)
+	}
+	return []any{t.Run, claim.Node, claim.Fence, t.After, t.dueAt(), hashes, bodies, notNull(t.Summary)}
+}
+
+func (t *Transition) dueAt() pgtype.Timestamptz {
+	return pgtype.Timestamptz{Time: t.Due, Valid: !t.Due.IsZero()}
+}
+
 // size is roughly how many bytes the transition sends.
 func (t *Transition) size() int {
 	size := len(t.Summary) + len(t.State)
@@ -75,21 +98,26 @@ func (t *Transition) bind(run string) error {
 }
 
 const writeTransitions = `SELECT enqueue_notices(write_transitions(
-	$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21), $22)`
+	$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $25), $24)`
 
 // batch holds transitions as the columns that write_transitions takes.
 type batch struct {
 	ids, statuses, waits, terminals []string
-	nodes, heads                    []pgtype.Text
+	nodes, heads                    pgtype.FlatArray[pgtype.Text]
 	fences, afters, lasts           []int64
-	summaries, states               [][]byte
+	summaries                       spans
+	states                          pgtype.FlatArray[[]byte]
 	hasState                        bool
-	dues                            []pgtype.Timestamptz
-	wakes                           []bool
+	dues                            pgtype.FlatArray[pgtype.Timestamptz]
+	wakes                           pgtype.FlatArray[bool]
 
 	entryMembers, entrySeqs []int64
 	entryHashes             []string
-	entryBodies             [][]byte
+	entryBodies             spans
+
+	// packed holds the summaries and the bodies. As the statement's last argument
+	// it is copied twice on its way, where an array would be copied many times.
+	packed []byte
 
 	blobMembers  []int64
 	blobDigests  []string
@@ -97,6 +125,14 @@ type batch struct {
 
 	spends  []spendRow
 	notices []noticeRow
+}
+
+// spans are places in a batch's packed bytes, counted from 1.
+type spans struct{ starts, lengths []int32 }
+
+func (b *batch) pack(into *spans, content []byte) {
+	into.starts, into.lengths = append(into.starts, int32(len(b.packed)+1)), append(into.lengths, int32(len(content)))
+	b.packed = append(b.packed, content...)
 }
 
 // add appends a member. The zero claim writes without a fence.
@@ -109,7 +145,7 @@ func (b *batch) add(claim Claim, t *Transition) {
 		b.entryMembers = append(b.entryMembers, member)
 		b.entrySeqs = append(b.entrySeqs, entry.Seq)
 		b.entryHashes = append(b.entryHashes, string(entry.Hash))
-		b.entryBodies = append(b.entryBodies, notNull(entry.Body))
+		b.pack(&b.entryBodies, entry.Body)
 	}
 	for _, blob := range t.Evidence {
 		b.blobMembers = append(b.blobMembers, member)
@@ -130,17 +166,17 @@ func (b *batch) add(claim Claim, t *Transition) {
 	b.statuses = append(b.statuses, t.Status)
 	b.waits = append(b.waits, t.WaitingOn)
 	b.terminals = append(b.terminals, t.Terminal)
-	b.summaries = append(b.summaries, t.Summary)
+	b.pack(&b.summaries, t.Summary)
 	b.states = append(b.states, t.State)
 	b.hasState = b.hasState || t.State != nil
-	b.dues = append(b.dues, pgtype.Timestamptz{Time: t.Due, Valid: !t.Due.IsZero()})
+	b.dues = append(b.dues, t.dueAt())
 	b.wakes = append(b.wakes, t.wakes())
 }
 
 // args returns the arguments of writeTransitions. A part that no member has is
 // NULL, and the function skips its statement.
 func (b *batch) args() (args []any, err error) {
-	var states [][]byte
+	var states pgtype.FlatArray[[]byte]
 	if b.hasState {
 		states = b.states
 	}
@@ -158,9 +194,9 @@ func (b *batch) args() (args []any, err error) {
 	}
 	return []any{
 		b.ids, b.nodes, b.fences, b.afters, b.lasts, b.heads,
-		b.statuses, b.waits, b.terminals, b.summaries, states, b.dues, b.wakes,
-		b.entryMembers, b.entrySeqs, b.entryHashes, b.entryBodies,
-		b.blobMembers, b.blobDigests, b.blobContents, spends, notices,
+		b.statuses, b.waits, b.terminals, b.summaries.starts, b.summaries.lengths, states, b.dues, b.wakes,
+		b.entryMembers, b.entrySeqs, b.entryHashes, b.entryBodies.starts, b.entryBodies.lengths,
+		b.blobMembers, b.blobDigests, b.blobContents, spends, notices, notNull(b.packed),
 	}, nil
 }
 
@@ -171,10 +207,12 @@ func unfenced(t *Transition) ([]any, error) {
 	return b.args()
 }
 
+const wordWritten = "written"
+
 // verdict turns what write_transitions says of a member into its error.
 func verdict(word string) error {
 	switch word {
-	case "written":
+	case wordWritten:
 		return nil
 	case "behind":
 		return ErrBehind
