@@ -9,7 +9,6 @@ import (
 	"chassis/domain/reducer"
 	"chassis/domain/runlog"
 	"chassis/domain/state"
-	"chassis/runner/feed"
 )
 
 // Load returns a run as of its last entry: its checkpoint, with the entries after it replayed.
@@ -37,13 +36,17 @@ func (r *Runner) catchUp(ctx context.Context, run Run) (Run, []runlog.Sealed, er
 	if run.State.Closed() {
 		return run, nil, nil
 	}
-	entries, err := feed.Entries(ctx, r.db, run.State.Run, run.State.Seq, 0)
+	rows, err := r.db.Entries(ctx, run.State.Run, run.State.Seq, 0)
 	if err != nil {
 		return run, nil, err
 	}
 	replay := reducer.NewReplay(run.Definition, run.State, nil)
-	for _, e := range entries {
-		if err := replay.Next(e); err != nil {
+	entries := make([]runlog.Sealed, len(rows))
+	for i, row := range rows {
+		if entries[i], err = replay.Open(row.Body, row.Hash); err == nil {
+			err = replay.Next(entries[i])
+		}
+		if err != nil {
 			return run, nil, err
 		}
 	}

@@ -27,6 +27,11 @@ func asLogged(ev runlog.Event) (runlog.Event, error) {
 		ev.Report.Usage = credible(ev.Report.Usage)
 	}
 	logged := runlog.Event{Kind: ev.Kind, At: ev.At}
+	if ev.Kind == runlog.StageStarted {
+		// The commonest event holds only a number.
+		logged.Visit = ev.Visit
+		return logged, nil
+	}
 	text, err := json.Marshal(ev)
 	if err == nil {
 		err = json.Unmarshal(text, &logged)

@@ -26,6 +26,16 @@ func NewReplay(def *Definition, from *state.State, evidence Evidence) *Replay {
 	return &Replay{def: def, state: from, evidence: evidence}
 }
 
+// Open is runlog.Open for the next entry. One that is just what the step under way has decided needs no decoding.
+func (r *Replay) Open(body []byte, hash domain.Digest) (runlog.Sealed, error) {
+	if !r.Whole() {
+		if want := &r.step.Log[r.matched]; hash == want.Hash && bytes.Equal(body, want.Body) {
+			return *want, nil
+		}
+	}
+	return runlog.Open(body, hash)
+}
+
 // Next takes the next entry.
 func (r *Replay) Next(e runlog.Sealed) error {
 	if r.matched == len(r.step.Log) {

@@ -82,6 +82,7 @@ const Genesis domain.Digest = "0000000000000000000000000000000000000000000000000
 
 // Entry is one line of the log. It holds facts and no wording of the reducer's,
 // so that sentences can improve without changing what a replay must produce.
+// A new member goes into encode too.
 type Entry struct {
 	Seq   int64         `json:"seq"`
 	Prev  domain.Digest `json:"prev"`
@@ -133,7 +134,7 @@ type Sealed struct {
 
 // Seal fixes an entry's bytes.
 func Seal(e Entry) (Sealed, error) {
-	body, err := json.Marshal(e)
+	body, err := e.encode()
 	if err != nil {
 		return Sealed{}, fmt.Errorf("encode entry %d: %w", e.Seq, err)
 	}
@@ -165,7 +166,13 @@ func Line(body []byte, hash domain.Digest) []byte {
 }
 
 // OpenLine reads what Line wrote.
-func OpenLine(line []byte) (Sealed, error) {
+func OpenLine(line []byte) (Sealed, error) { return Opener(Open).Line(line) }
+
+// Opener is Open, or something that gives the same.
+type Opener func(body []byte, hash domain.Digest) (Sealed, error)
+
+// Line is OpenLine with this opener.
+func (open Opener) Line(line []byte) (Sealed, error) {
 	cut := len(line) - hashSuffixLength
 	if cut < 1 {
 		return Sealed{}, domain.Refuse(domain.Broken, "A log entry is cut short.")
@@ -175,5 +182,5 @@ func OpenLine(line []byte) (Sealed, error) {
 	if string(line[cut:]) != `,"hash":"`+string(hash)+`"}` {
 		return Sealed{}, domain.Refuse(domain.Broken, "A log entry does not end with its hash.")
 	}
-	return Open(body, hash)
+	return open(body, hash)
 }

@@ -178,7 +178,7 @@ func (c *fileChecker) checkLog(samples io.Writer) error {
 	lines := bufio.NewScanner(c.members)
 	lines.Buffer(nil, maxDocument)
 	for lines.Scan() {
-		e, err := runlog.OpenLine(lines.Bytes())
+		e, err := runlog.Opener(c.openEntry).Line(lines.Bytes())
 		if err == nil {
 			err = c.next(e)
 		}

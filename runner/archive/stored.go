@@ -71,7 +71,7 @@ func (c *checker) checkStored(ctx context.Context, db *storage.DB) error {
 	}
 	c.notePruned(s.pruned)
 	c.checkpoint = s.checkpoint
-	if err := feed.Each(ctx, db, c.Run, 0, s.row.Seq, c.next); err != nil {
+	if err := feed.EachWith(ctx, db, c.Run, 0, s.row.Seq, c.openEntry, c.next); err != nil {
 		return err
 	}
 	if err := c.end(s.summary); err != nil {

@@ -102,6 +102,13 @@ func (c *checker) begin(first runlog.Sealed) error {
 	return err
 }
 
+func (c *checker) openEntry(body []byte, hash domain.Digest) (runlog.Sealed, error) {
+	if c.replay == nil {
+		return runlog.Open(body, hash)
+	}
+	return c.replay.Open(body, hash)
+}
+
 func (c *checker) next(e runlog.Sealed) error {
 	if c.replay == nil {
 		if err := c.begin(e); err != nil {

@@ -4,6 +4,7 @@ package feed
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,7 +35,7 @@ type topic struct {
 
 	// fetching is held across a read of the database. The rest is guarded by the feed's lock.
 	fetching sync.Mutex
-	// recent has no gaps, and is never changed in place.
+	// recent has no gaps. Followers read it without the lock, so its entries are never overwritten.
 	recent []runlog.Sealed
 	// hinted counts the hints, and checked is that count when the database was last read to its end.
 	hinted, checked int64
@@ -92,11 +93,13 @@ func (t *topic) add(entries []runlog.Sealed) {
 			return
 		}
 		if known >= 0 {
-			entries = append(t.recent[:n:n], entries[known:]...)
+			t.recent = append(t.recent, entries[known:]...)
+			t.recent = t.recent[max(len(t.recent)-window, 0):]
+			return
 		}
 	}
 	if len(entries) > 0 {
-		t.recent = entries[max(len(entries)-window, 0):]
+		t.recent = slices.Clip(entries[max(len(entries)-window, 0):])
 	}
 }
 

@@ -33,15 +33,40 @@ const page = 1000
 
 // Each calls visit for the entries after one, up to and including another, a page at a time.
 func Each(ctx context.Context, db *storage.DB, run string, after, until int64, visit func(runlog.Sealed) error) error {
+	return EachWith(ctx, db, run, after, until, runlog.Open, visit)
+}
+
+// EachWith is Each with an opener of the caller's, which gets each entry just before visit does.
+func EachWith(ctx context.Context, db *storage.DB, run string, after, until int64, open runlog.Opener, visit func(runlog.Sealed) error) error {
+	type fetched struct {
+		rows []storage.Entry
+		err  error
+	}
+	next := make(chan fetched, 1)
+	fetch := func(after int64) {
+		rows, err := db.Entries(ctx, run, after, int(min(until-after, page)))
+		next <- fetched{rows, err}
+	}
+	if after < until {
+		fetch(after)
+	}
 	for after < until {
-		entries, err := Entries(ctx, db, run, after, int(min(until-after, page)))
-		if err != nil {
-			return err
+		got := <-next
+		if got.err != nil {
+			return got.err
 		}
-		if len(entries) == 0 {
+		if len(got.rows) == 0 {
 			return domain.Refuse(domain.Broken, "The log of %s ends at entry %d, and should reach entry %d.", run, after, until)
 		}
-		for _, e := range entries {
+		// The next page travels while this one is visited.
+		if end := after + int64(len(got.rows)); end < until {
+			go fetch(end)
+		}
+		for _, row := range got.rows {
+			e, err := open(row.Body, row.Hash)
+			if err != nil {
+				return err
+			}
 			if e.Seq != after+1 {
 				return missing(run, after+1)
 			}
