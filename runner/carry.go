@@ -28,7 +28,7 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 	r.attend()
 	watching, cancel := context.WithCancel(ctx)
 	defer cancel()
-	changes := r.feed.Changes(watching)
+	var changes <-chan struct{}
 	run, err := r.Load(ctx, id)
 	owner := grace{lease: r.lease}
 	for err == nil && !until.Reached(run, r.db.Now()) {
@@ -39,14 +39,21 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 				d, err = r.own(ctx, id, bool(until))
 			}
 		}
-		if d != nil {
+		switch {
+		case d != nil:
 			forget := context.AfterFunc(ctx, d.stop)
 			<-d.done
 			owner = grace{lease: r.lease}
 			if forget(); d.err != nil && ctx.Err() == nil {
 				return run, d.err
 			}
-		} else {
+			if d.run.State != nil && d.run.State.Seq > run.State.Seq {
+				run = d.run // what it committed need not be read back
+			}
+		case changes == nil:
+			// Only a follower listens, and it looks once more before it first waits.
+			changes = r.feed.Changes(watching)
+		default:
 			select {
 			case <-changes:
 			case <-time.After(claimRetry):

@@ -189,17 +189,31 @@ func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, cla
 
 var nameForID = regexp.MustCompile(`[A-Za-z0-9][A-Za-z0-9_-]{0,39}`)
 
+// checkBranchIsFree refuses a given id early. A random one is left to the hand-over, which never moves a branch.
+func (r *Runner) checkBranchIsFree(ctx context.Context, p *Plan) error {
+	if p.ID == "" {
+		return nil
+	}
+	branch := state.BranchOf(p.ID)
+	taken, err := r.performer.BranchExists(ctx, p.source.Name(), branch)
+	if err == nil && taken {
+		return domain.Refuse(domain.Conflict, "The repository already has a branch %s.", branch).Then("Choose another id, or rename that branch.")
+	}
+	return err
+}
+
 // pinBaseline copies the starting commit into the mirror, where nothing that happens to the user's repository can take it away.
 func (r *Runner) pinBaseline(ctx context.Context, p *Plan, start *runlog.Start) error {
-	branch := state.BranchOf(start.Run)
-	if taken, err := r.performer.BranchExists(ctx, p.source.Name(), branch); err != nil {
+	if err := r.checkBranchIsFree(ctx, p); err != nil {
 		return err
-	} else if taken {
-		return domain.Refuse(domain.Conflict, "The repository already has a branch %s.", branch).Then("Choose another id, or rename that branch.")
 	}
 	if p.rerun != nil {
 		// Its mirror is built from the closed run's bundles when work first needs it.
 		return r.db.PutEvidence(ctx, start.Run, "log", p.log)
+	}
+	if !p.IncludeUncommitted && !p.def.Profile.FromOrigin {
+		start.LeftOut = len(p.Uncommitted)
+		return r.performer.Pin(ctx, start.Run, p.source)
 	}
 	repo, err := r.performer.Mirror(ctx, p.source.Root, start.Run)
 	if err != nil {

@@ -61,7 +61,7 @@ func (r *Runner) reduce(ctx context.Context, run Run, ev runlog.Event) (c change
 	}
 	var errs [2]error
 	t.Summary, errs[0] = json.Marshal(summary)
-	if checkpointDue(t.After, c.Next) {
+	if checkpointDue(t.After, c.Step) {
 		t.State, errs[1] = json.Marshal(c.Next)
 	}
 	c.transition = t
@@ -70,8 +70,13 @@ func (r *Runner) reduce(ctx context.Context, run Run, ev runlog.Event) (c change
 
 // checkpointDue spaces checkpoints by the size of the state, so that a
 // transition costs the same on average however long a run's lists are.
-func checkpointDue(after int64, next *state.State) bool {
-	shift := max(6, bits.Len(uint(2*next.Tracks.Len())))
+// A row of gates that need no work is over in moments, and gets fewer.
+func checkpointDue(after int64, step reducer.Step) bool {
+	next, shift := step.Next, 6
+	if step.Log[0].Kind == runlog.StageStarted && len(step.Effects.Begin) > 0 {
+		shift = 8
+	}
+	shift = max(shift, bits.Len(uint(2*next.Tracks.Len())))
 	return after == 0 || next.Closed() || after>>shift != next.Seq>>shift
 }
 

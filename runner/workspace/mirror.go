@@ -30,7 +30,11 @@ func Open(ctx context.Context, mirrorsDir, sourceRoot string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	mirrorsDir, err = filepath.Abs(mirrorsDir)
+	return openMirror(mirrorsDir, source)
+}
+
+func openMirror(mirrorsDir string, source userRepo) (*Repo, error) {
+	mirrorsDir, err := filepath.Abs(mirrorsDir)
 	if err != nil {
 		return nil, err
 	}

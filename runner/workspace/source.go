@@ -22,6 +22,8 @@ type Source struct {
 	// Uncommitted lists the unignored paths that differ from HEAD, sorted.
 	// Names that are not UTF-8 are Go-quoted.
 	Uncommitted []string
+
+	repo userRepo
 }
 
 // Name is how runs know the repository: by its URL, or else its folder.
@@ -42,7 +44,7 @@ func Inspect(ctx context.Context, dir, ref string) (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
-	source := Source{Root: repo.root, Commit: commit}
+	source := Source{Root: repo.root, Commit: commit, repo: repo}
 	for _, path := range slices.Sorted(maps.Keys(pending)) {
 		name, _ := readable(path)
 		source.Uncommitted = append(source.Uncommitted, name)
