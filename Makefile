@@ -1,4 +1,4 @@
-.PHONY: demo chaos chaos-short test test-race test-needs test-agents build lint generate check-generated bench dist check-install fuzz
+.PHONY: demo chaos chaos-short test test-race test-needs test-agents build lint generate check-generated bench bench-parts dist check-install fuzz
 
 # Chassis needs no C code, and without it the binary is static.
 export CGO_ENABLED := 0
@@ -44,6 +44,7 @@ build:
 lint:
 	@scripts/need.sh golangci-lint
 	.cache/lint/bin/golangci-lint run ./...
+	cd bench && go build -o /dev/null . && go vet . && ../.cache/lint/bin/golangci-lint run ./...
 
 generate:
 	@scripts/need.sh node
@@ -53,7 +54,13 @@ check-generated:
 	@scripts/need.sh node
 	scripts/check-generated.sh
 
-bench:
+# The engine against its targets and a peer. MEASURES chooses among them, as MEASURES='one many'.
+bench: build
+	@scripts/need.sh git postgres
+	go -C bench run . $(MEASURES)
+
+# The benchmarks that lie beside the tests.
+bench-parts:
 	@scripts/need.sh git postgres sandbox newer-postgres
 	go test -p 1 -run '^$$' -bench . -timeout 60m ./...
 

@@ -13,4 +13,5 @@ if [ "$before" != "$(sums)" ]; then
 	exit 1
 fi
 go mod tidy -diff
+go -C bench mod tidy -diff
 echo "Generated files are current."
