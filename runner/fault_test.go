@@ -31,7 +31,10 @@ stages:
 	server := w.server(Options{Home: home})
 	w.start(server, "echo accepted >file; "+result("done"))
 	check := w.latch.Await()
+	mirrors, _ := filepath.Glob(filepath.Join(home, "mirrors", "*.git"))
 	w.must(os.Rename(home, filepath.Join(t.TempDir(), "lost")))
+	// A write that was under way leaves such a folder.
+	w.must(os.MkdirAll(filepath.Join(mirrors[0], "refs", "runs"), 0o700))
 	check.Release()
 
 	run, log := w.closed(server)

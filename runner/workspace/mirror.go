@@ -65,7 +65,7 @@ func (r *Repo) SourceConfig() string { return filepath.Join(r.source.common, "co
 
 // create builds the mirror aside and renames it, so nobody sees half of one.
 func (r *Repo) create() error {
-	if exists(r.dir) {
+	if r.Exists() {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(r.dir), 0o700); err != nil {
@@ -90,10 +90,7 @@ func (r *Repo) create() error {
 	if err != nil {
 		return err
 	}
-	if err := os.Rename(draft, r.dir); err != nil && !exists(r.dir) {
-		return err
-	}
-	return nil
+	return install(draft, r.dir)
 }
 
 func (r *Repo) config(bare bool) string {
