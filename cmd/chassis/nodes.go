@@ -9,8 +9,12 @@ import (
 	"chassis/domain"
 )
 
-func (a *app) nodesCommand() *cobra.Command {
-	return command("nodes", "List the nodes, with their roles, providers and load", a.connected(func(cmd *cobra.Command, _ []string) error {
+func (a *app) nodeCommand() *cobra.Command {
+	return family("node", "See the servers that share the database", a.listNodesCommand())
+}
+
+func (a *app) listNodesCommand() *cobra.Command {
+	return command("list", "List the nodes, with their roles, providers and load", a.connected(func(cmd *cobra.Command, _ []string) error {
 		nodes, err := a.runs.Nodes(cmd.Context())
 		if err != nil {
 			return err

@@ -32,7 +32,7 @@ func (c *child) address() string { return c.await(`^Chassis is .* at (http\S+)\n
 
 func (term terminal) nodes() (nodes []domain.Node) {
 	term.t.Helper()
-	must(term.t, json.Unmarshal([]byte(term.run(0, "nodes", "--json")), &nodes))
+	must(term.t, json.Unmarshal([]byte(term.run(0, "node", "list", "--json")), &nodes))
 	return nodes
 }
 
@@ -163,7 +163,7 @@ func TestANodeEndsWhenItsTimeIsUpOrItIsToldAgainOrTheSchemaMoves(t *testing.T) {
 	worker = latch.Await()
 	stranger := term.with("CHASSIS_SECRET_KEY=").node("stranger", "--role", "web")
 	stranger.await("wrong secret key.*CHASSIS_SECRET_KEY")
-	equal(t, "nodes with the wrong key", strings.Count(term.run(0, "nodes"), "Wrong secret key"), 1)
+	equal(t, "nodes with the wrong key", strings.Count(term.run(0, "node", "list"), "Wrong secret key"), 1)
 	conn, err := pgx.Connect(t.Context(), term.getenv("CHASSIS_DATABASE_URL"))
 	must(t, err)
 	defer conn.Close(t.Context())

@@ -56,7 +56,7 @@ Environment:
 	group("Look back", a.listCommand(), a.showCommand(), a.reportCommand(), a.logCommand(), a.defectsCommand(), a.exportCommand(), a.verifyCommand(), a.watchdogCommand())
 	group("Keep your data", a.backupCommand(), a.restoreCommand(), a.retentionCommand(), a.pruneCommand())
 	group("Databases", a.surfaceCommand())
-	group("Administer", a.nodesCommand(), a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.scheduleCommand(), a.channelCommand())
+	group("Administer", a.nodeCommand(), a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.scheduleCommand(), a.channelCommand())
 	addCompletions(root, completers())
 	return root
 }
