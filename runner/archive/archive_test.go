@@ -168,6 +168,14 @@ func TestVerifyFile(t *testing.T) {
 		})
 	}
 
+	t.Run("a newer format whose manifest has another shape", func(t *testing.T) {
+		manifest := `{"run": "a name", "format": "chassis-run", "version": 99}`
+		_, err := archive.VerifyFile(bytes.NewReader(pack(t, []member{{"manifest.json", manifest}})))
+		if err == nil || !strings.Contains(err.Error(), "format version 99") {
+			t.Errorf("got %v", err)
+		}
+	})
+
 	t.Run("a second log", func(t *testing.T) {
 		if found := problem(t, pack(t, append(sound, member{"log.jsonl", "{}"}))); !strings.Contains(found, "more than its manifest") {
 			t.Errorf("found %q", found)

@@ -97,17 +97,30 @@ func (c *fileChecker) whole(name string) ([]byte, error) {
 	return content, damaged(err)
 }
 
+// readManifest reads the version by itself first, because a newer manifest may be of another shape.
+func (c *fileChecker) readManifest(content []byte) error {
+	var head struct {
+		Format  string `json:"format"`
+		Version int    `json:"version"`
+	}
+	ours := json.Unmarshal(content, &head) == nil && head.Format == formatName
+	if ours && head.Version > FormatVersion {
+		return domain.Refuse(domain.Invalid, "The archive has format version %d, and this release reads up to %d.", head.Version, FormatVersion).
+			Then("Use a newer release of Chassis.")
+	}
+	if !ours || json.Unmarshal(content, &c.manifest) != nil {
+		return broken("The archive's manifest is not readable.")
+	}
+	return nil
+}
+
 func (c *fileChecker) check() error {
 	content, err := c.whole(manifestFile)
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(content, &c.manifest); err != nil || c.manifest.Format != formatName {
-		return broken("The archive's manifest is not readable.")
-	}
-	if c.manifest.Version > FormatVersion {
-		return domain.Refuse(domain.Invalid, "The archive has format version %d, and this release reads up to %d.", c.manifest.Version, FormatVersion).
-			Then("Use a newer release of Chassis.")
+	if err := c.readManifest(content); err != nil {
+		return err
 	}
 	c.Run = c.manifest.Run.ID
 	if c.checkpoint, err = c.whole(stateFile); err != nil {
