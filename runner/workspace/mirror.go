@@ -49,8 +49,7 @@ func openMirror(mirrorsDir string, source userRepo) (*Repo, error) {
 // ForRun returns one run's part of the mirror. It borrows the user's history and
 // holds the run's own commits, so that no worker of another run can read them.
 func (r *Repo) ForRun(run string) (*Repo, error) {
-	name := domain.DigestOf([]byte(run))[:24]
-	part := &Repo{dir: filepath.Join(r.dir, "runs", string(name)+".git"), source: r.source, shared: r}
+	part := &Repo{dir: filepath.Join(r.dir, "runs", partName(run)), source: r.source, shared: r}
 	if err := part.create(); err != nil {
 		return nil, fmt.Errorf("make room for the run %s in the mirror: %w", run, err)
 	}
