@@ -2,6 +2,8 @@ package storage
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -186,9 +188,24 @@ func (db *DB) HeldByRestore(ctx context.Context) (bool, error) {
 	return held, err
 }
 
-// WasRestored reports whether a run came from a backup, and so may have done more than its log says.
+// WasRestored reports whether a run, or one that it goes on from, came from a backup, and so may have done more than its log says.
 func (db *DB) WasRestored(ctx context.Context, run string) (bool, error) {
-	_, found, err := find(ctx, db, "look for a restore", pgx.RowTo[string], `
-		SELECT id FROM runs WHERE id = $1 AND created_at <= (SELECT max(restored_at) FROM restores)`, run)
-	return found, err
+	type origin struct {
+		Restored bool
+		Summary  []byte
+	}
+	for run != "" {
+		row, _, err := find(ctx, db, "look for a restore", pgx.RowToStructByPos[origin], `
+			SELECT created_at <= latest, summary FROM runs, (SELECT max(restored_at) AS latest FROM restores) AS r
+			WHERE id = $1 AND latest IS NOT NULL`, run)
+		if err != nil || row.Restored || row.Summary == nil {
+			return row.Restored, err
+		}
+		var summary struct{ Follows struct{ Run string } }
+		if err := json.Unmarshal(row.Summary, &summary); err != nil {
+			return false, fmt.Errorf("read the summary of %s: %w", run, err)
+		}
+		run = summary.Follows.Run
+	}
+	return false, nil
 }

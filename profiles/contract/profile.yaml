@@ -96,11 +96,11 @@ stages:
     phase: Contract
     gate: card
     fork:
-      question: The tracking issue was sent to GitHub, and cannot be found there. What now?
+      question: The tracking issue may be on GitHub already, but Chassis cannot find it. What now?
       options:
-        look_again: {description: Nothing is sent.}
-        send_again: {irreversible: true, description: Choose this once you have seen that it does not exist.}
-        give_up: {}
+        look_again: {description: Nothing is sent. An issue that was created after a backup is never found this way.}
+        send_again: {irreversible: true, description: Choose this once you have searched for its title and seen that it does not exist.}
+        give_up: {description: 'If it exists, start a run with it as the contract.'}
     next: {look_again: track, send_again: track, give_up: not_delivered}
 
   - id: contract

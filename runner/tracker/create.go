@@ -36,10 +36,13 @@ func (c *Creator) Create(ctx context.Context, text Text) (Issue, error) {
 		Writer: c.by, Text: text, key: c.g.key("issue", c.repository, c.key), address: c.g.address(c.repository, "/issues"), look: c.look,
 		fields: func(context.Context) (map[string]string, error) { return map[string]string{}, nil },
 	}
-	if err := issue.doubtIfRestored(ctx); err != nil {
+	once := c.g.once
+	if restored, err := c.by.DB.WasRestored(ctx, c.by.Run); err != nil {
 		return Issue{}, err
+	} else if restored {
+		once = c.g.onceAfterRestore
 	}
-	number, err := c.g.once(ctx, issue)
+	number, err := once(ctx, issue)
 	if err != nil {
 		return Issue{}, err
 	}

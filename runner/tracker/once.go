@@ -65,20 +65,23 @@ type creation struct {
 // marker finds a creation again. It is random, so nobody can post it beforehand.
 func marker(intent storage.Intent) string { return "<!-- chassis:" + intent.Nonce + " -->" }
 
-// doubtIfRestored counts one sending for a run that came from a backup, which cannot know of those that followed it.
-func (c creation) doubtIfRestored(ctx context.Context) error {
-	restored, err := c.DB.WasRestored(ctx, c.Run)
-	if !restored {
-		return err
+// onceAfterRestore is once for a run that came from a backup, and cannot know what followed that.
+// It counts one sending, whose marker is lost, so nothing is made until a person has looked.
+func (g *GitHub) onceAfterRestore(ctx context.Context, c creation) (int, error) {
+	if _, found, err := c.DB.Intent(ctx, c.key); err != nil {
+		return 0, err
+	} else if !found {
+		if intent, mine, err := c.DB.Intend(ctx, c.key, c.Run, fmt.Sprint("POST ", c.address), 0); err != nil {
+			return 0, err
+		} else if mine {
+			return 0, &Unclear{Sends: intent.Sends, restored: true}
+		}
 	}
-	if _, found, err := c.DB.Intent(ctx, c.key); found || err != nil {
-		return err
+	number, err := g.once(ctx, c)
+	if unclear, ok := errors.AsType[*Unclear](err); ok {
+		return 0, &Unclear{Sends: unclear.Sends, restored: true}
 	}
-	intent, mine, err := c.DB.Intend(ctx, c.key, c.Run, fmt.Sprint("POST ", c.address), 0)
-	if !mine {
-		return err
-	}
-	return &Unclear{Sends: intent.Sends, restored: true}
+	return number, err
 }
 
 // once returns the number of what the key stands for, and makes it only if no run has ever tried to.

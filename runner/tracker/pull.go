@@ -97,17 +97,7 @@ func (g *GitHub) Opener(by Writer, branch string) (*Opener, error) {
 
 // Open returns the pull request as it was read back, with the commit at its head. The error may be an *Unclear.
 func (o *Opener) Open(ctx context.Context, commit domain.Commit, text Text) (Pull, error) {
-	number, err := o.g.once(ctx, creation{
-		Writer: o.by, Text: text, key: o.g.key("pull", o.repository, o.branch), address: o.g.address(o.repository, "/pulls"),
-		look:   func(ctx context.Context, _ storage.Intent) (int, error) { return o.look(ctx, commit) },
-		fields: func(ctx context.Context) (map[string]string, error) { return o.fields(ctx, commit) },
-	})
-	// GitHub refuses a second pull request for a branch, and a person may have opened the first.
-	if domain.IsRefusal(err, domain.Invalid) {
-		if found, lookErr := o.look(ctx, commit); found != 0 || lookErr != nil {
-			number, err = found, lookErr
-		}
-	}
+	number, err := o.number(ctx, commit, text)
 	if err != nil {
 		return Pull{}, err
 	}
@@ -130,6 +120,30 @@ func (o *Opener) Open(ctx context.Context, commit domain.Commit, text Text) (Pul
 	}
 }
 
+// number returns that of the branch's pull request, which it opens if there is none.
+func (o *Opener) number(ctx context.Context, commit domain.Commit, text Text) (int, error) {
+	if restored, err := o.by.DB.WasRestored(ctx, o.by.Run); err != nil {
+		return 0, err
+	} else if restored {
+		// One that was opened after the backup may be at another commit, and merged or closed by now.
+		if number, err := o.latest(ctx, func(pullJSON) bool { return true }); number != 0 || err != nil {
+			return number, err
+		}
+	}
+	number, err := o.g.once(ctx, creation{
+		Writer: o.by, Text: text, key: o.g.key("pull", o.repository, o.branch), address: o.g.address(o.repository, "/pulls"),
+		look:   func(ctx context.Context, _ storage.Intent) (int, error) { return o.look(ctx, commit) },
+		fields: func(ctx context.Context) (map[string]string, error) { return o.fields(ctx, commit) },
+	})
+	// GitHub refuses a second pull request for a branch, and a person may have opened the first.
+	if domain.IsRefusal(err, domain.Invalid) {
+		if found, lookErr := o.look(ctx, commit); found != 0 || lookErr != nil {
+			number, err = found, lookErr
+		}
+	}
+	return number, err
+}
+
 func (o *Opener) fields(ctx context.Context, commit domain.Commit) (map[string]string, error) {
 	branch, err := o.g.branch(ctx, o.repository, o.branch)
 	if err != nil {
@@ -145,10 +159,14 @@ func (o *Opener) fields(ctx context.Context, commit domain.Commit) (map[string]s
 }
 
 // look finds the latest pull request from the branch that is open, or that holds the commit.
-func (o *Opener) look(ctx context.Context, commit domain.Commit) (number int, err error) {
+func (o *Opener) look(ctx context.Context, commit domain.Commit) (int, error) {
+	return o.latest(ctx, func(pull pullJSON) bool { return pull.State == "open" || pull.Head.SHA == commit })
+}
+
+func (o *Opener) latest(ctx context.Context, counts func(pullJSON) bool) (number int, err error) {
 	query := url.Values{"state": {"all"}, "head": {o.repository.Owner + ":" + o.branch}}
 	err = each(ctx, o.g, o.g.address(o.repository, "/pulls"), query, func(pull pullJSON) {
-		if pull.Head.Ref == o.branch && (pull.State == "open" || pull.Head.SHA == commit) {
+		if pull.Head.Ref == o.branch && counts(pull) {
 			number = max(number, pull.Number)
 		}
 	})
