@@ -31,6 +31,11 @@ func (r *Runner) Operate(ctx context.Context, id string, c Caller) (Run, error) 
 // ClaimTask gives the run's operator the handoff that it holds, or else claims one. The visit is nil when there is none for it.
 func (r *Runner) ClaimTask(ctx context.Context, run Run, c Caller) (Run, *state.Visit, error) {
 	v := run.State.TaskFor(c.Conversation)
+	if v != nil {
+		if err := r.checkReleased(ctx); err != nil {
+			return run, nil, err
+		}
+	}
 	if v != nil && v.Work.ClaimedBy == "" {
 		ev := c.event(runlog.HandoffClaimed)
 		ev.Work = v.Work.ID

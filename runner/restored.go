@@ -2,8 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
-	"time"
 
 	"chassis/runner/archive"
 	"chassis/storage"
@@ -17,12 +15,9 @@ type Restored struct {
 	Broken []archive.Verdict `json:"broken"`
 }
 
-// AfterRestore drops the firings that have passed, which the other installation may have made, and verifies every run.
+// AfterRestore verifies every run.
 func (r *Runner) AfterRestore(ctx context.Context) (Restored, error) {
 	found := Restored{Open: []string{}, Broken: []archive.Verdict{}}
-	if err := r.dropPastFirings(ctx); err != nil {
-		return found, err
-	}
 	for filter := (storage.Filter{Limit: 500}); ; {
 		rows, next, err := r.db.Runs(ctx, filter)
 		if err != nil {
@@ -44,37 +39,6 @@ func (r *Runner) AfterRestore(ctx context.Context) (Restored, error) {
 		}
 		if filter.Before = next; next == "" {
 			return found, nil
-		}
-	}
-}
-
-func (r *Runner) dropPastFirings(ctx context.Context) error {
-	due, err := r.db.DueSchedules(ctx, time.Now())
-	for _, repository := range due {
-		for _, name := range repository.Schedules {
-			// Nothing is made up after a pause.
-			err = errors.Join(err, r.db.PauseSchedule(ctx, name, storage.Restorer), r.ResumeSchedule(ctx, name))
-		}
-	}
-	return err
-}
-
-// awaitRelease keeps a server from acting on a restored database until a person has
-// let it. The kill switch alone would still let questions expire, and branches be pushed.
-func (r *Runner) awaitRelease(ctx context.Context) (released bool) {
-	for warned := false; ; {
-		held, err := r.db.HeldByRestore(ctx)
-		if err == nil && !held {
-			return true
-		}
-		if held && !warned {
-			warned = true
-			r.log.Warn("this database was restored, so no run, schedule or notification goes on", "until", "chassis switch on work")
-		}
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(sweepInterval):
 		}
 	}
 }

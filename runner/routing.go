@@ -152,6 +152,11 @@ const causesShown = 5
 
 // Stranded says why no living node takes a run that needs one. It is empty for any other run.
 func (r *Runner) Stranded(ctx context.Context, id string) ([]string, error) {
+	if waits, err := r.waitsForRelease(ctx, id); err != nil {
+		return nil, err
+	} else if waits {
+		return []string{HeldByRestore}, nil
+	}
 	declines, stranded, err := r.db.Stranded(ctx, id)
 	if !stranded {
 		return nil, err

@@ -164,6 +164,9 @@ func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, cla
 		return run, claim, err
 	}
 	off, err := r.switchesOff(ctx)
+	if err == nil && slices.Contains(off, state.SwitchWork) {
+		err = r.checkReleased(ctx)
+	}
 	if err != nil {
 		return run, claim, err
 	}

@@ -87,6 +87,11 @@ func (r *Runner) Resume(ctx context.Context, id, by string) (Run, error) {
 	if err != nil {
 		return run, err
 	}
+	if !run.State.Closed() {
+		if err := r.checkReleased(ctx); err != nil {
+			return run, err
+		}
+	}
 	held := slices.ContainsFunc(run.State.Visits, func(v *state.Visit) bool { return v.Phase == state.Held })
 	if !run.State.Closed() && !run.State.Paused && !held && (row.Claimed || !needsOwner(run, r.db.Now())) {
 		return run, nil
@@ -114,6 +119,11 @@ func (r *Runner) Switch(ctx context.Context, name string, off bool, by string) e
 	if err := state.CheckSwitch(name); err != nil {
 		return err
 	}
+	if name == state.SwitchWork && !off {
+		if err := r.prepareRelease(ctx, by); err != nil {
+			return err
+		}
+	}
 	if err := r.db.SetSwitch(ctx, name, off, by); err != nil {
 		return err
 	}
@@ -122,6 +132,14 @@ func (r *Runner) Switch(ctx context.Context, name string, off bool, by string) e
 }
 
 func (r *Runner) tellOpenRuns(ctx context.Context, ev runlog.Event) error {
+	return r.eachOpenRun(ctx, func(id string) error {
+		_, _, err := r.amend(ctx, id, ev)
+		return unlessOvertaken(err)
+	})
+}
+
+// eachOpenRun goes on past a run for which do fails, and returns the first such failure.
+func (r *Runner) eachOpenRun(ctx context.Context, do func(id string) error) error {
 	var failed error
 	for _, status := range []state.Status{state.StatusRunning, state.StatusWaiting} {
 		for filter := (storage.Filter{Status: string(status), Limit: 1000}); ; {
@@ -130,8 +148,7 @@ func (r *Runner) tellOpenRuns(ctx context.Context, ev runlog.Event) error {
 				return err
 			}
 			for _, row := range rows {
-				_, _, err := r.amend(ctx, row.ID, ev)
-				failed = cmp.Or(failed, unlessOvertaken(err))
+				failed = cmp.Or(failed, do(row.ID))
 			}
 			if filter.Before = next; next == "" {
 				break

@@ -74,6 +74,10 @@ func (r *Runner) collect(ctx context.Context, run Run, s Submission) (v *state.V
 		v, err = handoffFor(run, s.Work, s.Folder)
 	}
 	if err == nil {
+		// The folder may be in use by the installation that a backup came from.
+		err = r.checkReleased(ctx)
+	}
+	if err == nil {
 		err = run.State.CheckSubmitter(s.Conversation, v)
 	}
 	if err == nil {

@@ -105,6 +105,11 @@ func (db *DB) ResumeSchedule(ctx context.Context, name string, next time.Time) e
 		`UPDATE schedules SET paused_by = '', next_at = CASE WHEN paused_by = '' THEN next_at ELSE $2 END WHERE name = $1`, name, next)
 }
 
+// SkipFirings drops a schedule's firings before next, and keeps no record of them.
+func (db *DB) SkipFirings(ctx context.Context, name string, next time.Time) error {
+	return db.exec(ctx, "skip the firings", `UPDATE schedules SET next_at = $2 WHERE name = $1 AND next_at < $2`, name, next)
+}
+
 // RemoveSchedule forgets a schedule and its firings. Its runs stay.
 func (db *DB) RemoveSchedule(ctx context.Context, name string) error {
 	return db.change(ctx, "remove the schedule", noSuchSchedule(name), `DELETE FROM schedules WHERE name = $1`, name)

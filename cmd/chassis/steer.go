@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,10 @@ func (a *app) steered(ctx context.Context, run runner.Run, did string) error {
 	if err := a.result(s, "%s %s", did, s.Standing()); err != nil {
 		return err
 	}
+	if a.heldByRestore(ctx, s.ID) {
+		a.say("%s", runner.HeldByRestore)
+		return nil
+	}
 	if _, up := a.serverURL(ctx); up {
 		return nil
 	}
@@ -28,6 +33,11 @@ func (a *app) steered(ctx context.Context, run runner.Run, did string) error {
 		a.say("No process is driving the run. Carry it on with chassis resume %s, or leave chassis serve running.", s.ID)
 	}
 	return nil
+}
+
+func (a *app) heldByRestore(ctx context.Context, id string) bool {
+	causes, _ := a.runs.Stranded(ctx, id) // whatever would carry the run checks for itself
+	return slices.Contains(causes, runner.HeldByRestore)
 }
 
 func (a *app) pauseCommand() *cobra.Command {
@@ -52,12 +62,15 @@ func (a *app) cancelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if _, err := a.runs.Cancel(ctx, args[0], by, note); err != nil {
+		run, err := a.runs.Cancel(ctx, args[0], by, note)
+		if err != nil {
 			return err
 		}
+		if a.heldByRestore(ctx, args[0]) {
+			return a.result(run.Summary().Linked(a.baseURL(ctx)), "Cancelled. It closes once its commits are on its branch. %s", runner.HeldByRestore)
+		}
 		// A run with commits closes once they are on its branch.
-		run, err := a.runs.Carry(ctx, args[0], runner.Waiting)
-		if err != nil {
+		if run, err = a.runs.Carry(ctx, args[0], runner.Waiting); err != nil {
 			return err
 		}
 		return a.result(run.Summary().Linked(a.baseURL(ctx)), "%s", run.Summary().Standing())

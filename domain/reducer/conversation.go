@@ -91,8 +91,11 @@ func (t *step) noteWriter(id string, w *state.Work) {
 	}
 }
 
-// admitSubmitter checks who a report comes from.
+// admitSubmitter checks who a report comes from. When Chassis itself withdraws a handoff, nobody submits.
 func (t *step) admitSubmitter(v *state.Visit) error {
+	if f := t.ev.Report.Failure; f != nil && f.Kind == domain.Interrupted && t.ev.Conversation.ID == "" {
+		return nil
+	}
 	t.noteWriter(t.ev.Conversation.ID, v.Work)
 	return t.s.CheckSubmitter(t.ev.Conversation.ID, v)
 }

@@ -75,6 +75,19 @@ func TestOnlyTheClaimantSubmitsAndOnlyOnce(t *testing.T) {
 	w.wantAt("work")
 }
 
+func TestOnlyAnInterruptionEndsAHandoffWithoutItsSubmitter(t *testing.T) {
+	w := operated(t, "")
+	work := w.handOff("plan")
+	w.do(claiming("a", work))
+	w.wantRefusal(w.finished(work, fails(domain.Crashed)), domain.Forbidden)
+	late, withdrawal := w.finished(work, says("done")), w.finished(work, fails(domain.Interrupted))
+	w.wantRefusal(from("b", withdrawal), domain.Forbidden)
+	w.do(withdrawal)
+	w.wantRefusal(from("a", late), domain.Stale)
+	w.operate("plan", says("done"))
+	w.wantAt("work")
+}
+
 func TestAnAuditIsNotForWhoeverHeldTheWritingTask(t *testing.T) {
 	w := operated(t, "")
 	w.operate("plan", says("done"))
@@ -259,7 +272,9 @@ func (a *audit) operators(before *state.State, e runlog.Sealed) {
 			a.fail("%s claimed the audit of its own change", books.Conversation)
 		}
 	case runlog.WorkFinished:
-		if books.Conversation != "" && before.VisitOf(e.Work).Phase == state.HandedOff {
+		failure := e.Event.Report.Failure
+		withdrawn := failure != nil && failure.Kind == domain.Interrupted && e.Event.Conversation.ID == ""
+		if books.Conversation != "" && before.VisitOf(e.Work).Phase == state.HandedOff && !withdrawn {
 			a.want("who submitted", e.Event.Conversation.ID, books.Conversation)
 		}
 	case runlog.StopBlocked:
