@@ -99,12 +99,26 @@ func tmpEntriesInUse(l layout, spec process.Spec) []string {
 func hideClosedFolders(l layout) {
 	for _, path := range l.paths() {
 		for dir := filepath.Dir(path); l.rules[path] == hidden && dir != "/"; dir = filepath.Dir(dir) {
-			var stat syscall.Stat_t
-			if syscall.Stat(dir, &stat) == nil && stat.Mode&0o001 == 0 && stat.Uid != 0 && stat.Gid != 0 {
+			if closedToRoot(dir) {
 				l.add(dir, hidden)
 			}
 		}
 	}
+}
+
+// closedToRoot reports whether bubblewrap may not list and enter a folder, as it must on the way to a
+// mount point. In a user namespace, root has only the rights that another account's folder gives it.
+func closedToRoot(dir string) bool {
+	var stat syscall.Stat_t
+	if syscall.Stat(dir, &stat) != nil || stat.Uid == 0 {
+		return false
+	}
+	mode := os.FileMode(stat.Mode)
+	groups, _ := os.Getgroups() // without them, only the first group counts
+	if slices.Contains(append(groups, os.Getegid()), int(stat.Gid)) {
+		mode >>= 3
+	}
+	return mode&0o005 != 0o005
 }
 
 // scriptsInTmp returns the text of the small files in /tmp that the command
