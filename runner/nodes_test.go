@@ -136,6 +136,23 @@ func TestAnAgentCLIWithoutACredentialIsNotOffered(t *testing.T) {
 	w.stranded(w.server(Options{}), "has no key and no login")
 }
 
+func TestAHandoffIsLaidOutOnlyByANodeThatTakesHandoffs(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, oneDispatch)
+	other := w.server(Options{Providers: []string{"command"}})
+	p, err := Prepare(w.ctx, Request{Profile: "sample", Repository: w.repo.Dir, ID: "run", Provider: "handoff"})
+	w.must(err)
+	_, _, err = other.Start(w.ctx, p)
+	w.must(err)
+	w.stranded(other, "The provider handoff is not among its --providers")
+
+	desk := w.server(Options{Providers: []string{"handoff"}})
+	w.eventually("the handoff is in that node's home", func() bool {
+		_, err := desk.Checkout(w.ctx, "run", 0)
+		return err == nil
+	})
+}
+
 func TestAProvidersLimitHoldsOverNodesAndOutlivesAHolder(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneDispatch)

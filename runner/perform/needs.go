@@ -65,8 +65,10 @@ func (p *Performer) WorkNeeds(def *reducer.Definition, s *state.State, v *state.
 		confined := actors[s.StageIn(def.Profile, v.Track, v.Stage).Use.Action].confined
 		runsPrograms = confined != nil && confined(def.Config)
 	}
-	if !runsPrograms || w.Provider == HandoffProvider {
+	if !runsPrograms {
 		return nil
+	} else if w.Provider == HandoffProvider {
+		return []Need{{Name: "provider " + HandoffProvider, Check: func(context.Context) error { return p.admits(HandoffProvider) }}}
 	}
 	room := def.Config.MinFreeDisk
 	needs := []Need{
@@ -85,10 +87,18 @@ func (p *Performer) WorkNeeds(def *reducer.Definition, s *state.State, v *state.
 	return append(needs, Need{Name: fmt.Sprint("provider ", name, " ", c.CLI, c.Env), Check: func(context.Context) error { return p.offers(name, c) }})
 }
 
-// offers refuses a provider that this node does not have, or is told to leave to others.
-func (p *Performer) offers(name string, c config.Provider) error {
+// admits refuses a provider that this node is told to leave to others.
+func (p *Performer) admits(name string) error {
 	if len(p.Providers) > 0 && !slices.Contains(p.Providers, name) {
 		return domain.Refuse(domain.Unavailable, "The provider %s is not among its --providers.", name).Then("Start a node that has it.")
+	}
+	return nil
+}
+
+// offers also refuses one that this node does not have.
+func (p *Performer) offers(name string, c config.Provider) error {
+	if err := p.admits(name); err != nil {
+		return err
 	}
 	return provider.Present(c, p.Environ)
 }
