@@ -44,14 +44,14 @@ func (r *Runner) chores() []chore {
 }
 
 // startChores takes this node's turns until stop is called or ctx ends.
-func (r *Runner) startChores(ctx context.Context) (stop func(), err error) {
+func (r *Runner) startChores(ctx context.Context, chores ...chore) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	stop = func() {
 		cancel()
 		running.Wait()
 	}
-	for _, c := range r.chores() {
+	for _, c := range chores {
 		text, _ := process.Lookup(r.performer.Environ, c.variable)
 		if text == "off" {
 			continue

@@ -22,11 +22,16 @@ func (r *Runner) List(ctx context.Context, filter storage.Filter) ([]state.Summa
 	if err != nil {
 		return nil, "", err
 	}
+	stranded, err := r.strandedAmong(ctx, rows)
+	if err != nil {
+		return nil, "", err
+	}
 	summaries := make([]state.Summary, len(rows))
 	for i, row := range rows {
 		if err := json.Unmarshal(row.Summary, &summaries[i]); err != nil {
 			return nil, "", fmt.Errorf("read the summary of %s: %w", row.ID, err)
 		}
+		summaries[i].Stranded = stranded[row.ID]
 	}
 	return summaries, next, nil
 }

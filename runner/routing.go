@@ -2,9 +2,7 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"chassis/domain"
 	"chassis/domain/state"
@@ -129,11 +127,11 @@ func (r *Runner) mayCarry(ctx context.Context, run Run) (bool, error) {
 	if found == nil || r.serving.Load() {
 		return found == nil, nil
 	}
-	declines, stranded, err := r.db.Stranded(ctx, run.State.Run)
+	s, stranded, err := r.db.Stranded(ctx, run.State.Run)
 	switch {
 	case !stranded:
 		return false, err
-	case len(declines) == 0 || run.State.Ending != nil:
+	case len(s.Declines) == 0 || run.State.Ending != nil:
 		// With no server to wait for, or only the close left, it is tried here.
 		return true, nil
 	}
@@ -146,34 +144,4 @@ func (r *Runner) leavesToOthers(ctx context.Context, name string) bool {
 	peers, _ := r.db.Peers(ctx, r.node, nil) // without the database nothing is recorded anyway
 	repository, err := r.db.Repository(ctx, name)
 	return len(peers) > 0 && err == nil && r.performer.RepositoryNeed(repository.Location).Check(ctx) != nil
-}
-
-const causesShown = 5
-
-// Stranded says why no living node takes a run that needs one. It is empty for any other run.
-func (r *Runner) Stranded(ctx context.Context, id string) ([]string, error) {
-	if waits, err := r.waitsForRelease(ctx, id); err != nil {
-		return nil, err
-	} else if waits {
-		return []string{HeldByRestore}, nil
-	}
-	declines, stranded, err := r.db.Stranded(ctx, id)
-	if !stranded {
-		return nil, err
-	}
-	if len(declines) == 0 {
-		return []string{fmt.Sprintf("No node that drives runs is up. Start one with chassis serve, or run chassis resume %s.", id)}, nil
-	}
-	var causes []string
-	nodes := map[string][]string{}
-	for _, d := range declines {
-		if nodes[d.Cause] = append(nodes[d.Cause], d.Node); len(nodes[d.Cause]) == 1 {
-			causes = append(causes, d.Cause)
-		}
-	}
-	causes = causes[:min(len(causes), causesShown)]
-	for i, cause := range causes {
-		causes[i] = domain.Clip(strings.Join(nodes[cause], ", "), 200) + ": " + cause
-	}
-	return causes, nil
 }

@@ -29,6 +29,11 @@ func (r *Runner) Serve(ctx context.Context) error {
 	}
 	defer leave()
 	r.attend()
+	stopLooking, err := r.startChores(ctx, r.lookoutChore())
+	if err != nil {
+		return err
+	}
+	defer stopLooking()
 	if r.role != domain.WebNode {
 		if err := r.takeRuns(ctx); err != nil {
 			return err
@@ -52,7 +57,7 @@ func (r *Runner) takeRuns(ctx context.Context) error {
 	if !r.awaitRelease(taking) {
 		return nil
 	}
-	stopChores, err := r.startChores(taking)
+	stopChores, err := r.startChores(taking, r.chores()...)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"chassis/domain"
 	"chassis/domain/notice"
 )
 
@@ -32,6 +33,22 @@ func (db *DB) Enqueue(ctx context.Context, channel, owner string, m notice.Messa
 		err = NoSuchChannel()
 	}
 	return id, err
+}
+
+// Announce queues a message that no transition caused, for every channel. Of all that
+// are given for one matter in six hours, on any node, only the first is queued.
+func (db *DB) Announce(ctx context.Context, matter string, m notice.Message) error {
+	// Unlike a notice's Once, this also counts a delivery that failed, which would otherwise be queued at every call.
+	return db.exec(ctx, "queue the message", `
+		WITH forgotten AS (
+			DELETE FROM chores WHERE name IN (
+				SELECT name FROM chores WHERE name LIKE 'announce %' AND name <> $1 AND taken_at < now() - interval '1 day' FOR UPDATE SKIP LOCKED)
+		), turn AS (
+			INSERT INTO chores AS c (name) VALUES ($1)
+			ON CONFLICT (name) DO UPDATE SET taken_at = now() WHERE c.taken_at <= now() - interval '6 hours' RETURNING name
+		)
+		SELECT enqueue_notices('{written}', $2) FROM turn`,
+		"announce "+string(domain.DigestOf([]byte(matter))), []noticeRow{{Member: 1, Notice: notice.Notice{Message: m}}})
 }
 
 // Delivery returns how one delivery stands.

@@ -80,11 +80,11 @@ func TestARunIsStrandedOnlyWhenEveryLivingRunnerHasDeclined(t *testing.T) {
 	ctx, claim := t.Context(), start(t, db, "r")
 	is := func(want string) {
 		t.Helper()
-		declines, stranded, err := db.Stranded(ctx, "r")
+		s, stranded, err := db.Stranded(ctx, "r")
 		ok(t, err)
 		sweep, err := db.Unattended(ctx, "a", 10)
 		ok(t, err)
-		equal(t, fmt.Sprint(stranded, len(declines), sweep), want)
+		equal(t, fmt.Sprint(stranded, len(s.Declines), sweep), want)
 	}
 	announce := func(name string, role domain.NodeRole, draining bool, ttl time.Duration) {
 		ok(t, db.AnnounceNode(ctx, storage.Presence{Name: name, Role: role, Draining: draining}, ttl))

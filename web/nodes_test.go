@@ -1,7 +1,10 @@
 package web
 
 import (
+	"fmt"
 	"path/filepath"
+	"strings"
+	"testing"
 
 	"chassis/domain/state"
 	"chassis/runner"
@@ -9,19 +12,45 @@ import (
 	"chassis/views"
 )
 
-var _ = addPages(pageCase{name: "run-stranded", route: "/runs/:id", path: func(s *site) string {
+var _ = addPages(
+	pageCase{name: "run-stranded", route: "/runs/:id", path: func(s *site) string {
+		s.strand("stranded")
+		return views.RunPath("stranded")
+	}},
+	pageCase{name: "overview-stranded", route: "/", path: func(s *site) string {
+		s.strand("overnight")
+		return "/?q=overnight"
+	}},
+)
+
+// strand starts a run that needs more disk than the node has.
+func (s *site) strand(id string) {
 	repo := gittest.New(s.t, gittest.Files{
 		".chassis/config.yaml": "min_free_disk: 1000000GB",
 		"roomy.yaml":           "version: 1\nname: roomy\nterminals: {built: success}\nstages:\n  - {id: build, run: make, next: {passed: built, failed: elevated}}",
 	})
-	plan, err := runner.Prepare(s.t.Context(), runner.Request{Profile: filepath.Join(repo.Dir, "roomy.yaml"), Repository: repo.Dir, ID: "stranded", By: "lead"})
+	plan, err := runner.Prepare(s.t.Context(), runner.Request{Profile: filepath.Join(repo.Dir, "roomy.yaml"), Repository: repo.Dir, ID: id, By: "lead"})
 	ok(s.t, err)
 	_, _, err = s.runner.Start(s.t.Context(), plan)
 	ok(s.t, err)
-	s.until("stranded", "without a node", func(state.Summary) bool {
-		causes, err := s.runner.Stranded(s.t.Context(), "stranded")
+	s.until(id, "without a node", func(state.Summary) bool {
+		causes, err := s.runner.Stranded(s.t.Context(), id)
 		ok(s.t, err)
 		return len(causes) > 0
 	})
-	return views.RunPath("stranded")
-}})
+}
+
+func TestTheOverviewHasAStrandedRunAmongThoseThatWait(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.strand("overnight")
+	for show, want := range map[string]string{"": "0 1", views.ShowWaiting: "0 1", views.ShowRunning: "1 0", views.ShowNeedsYou: "0 0"} {
+		loaded, err := s.overview(t.Context(), views.Overview{Show: show}, "")
+		ok(t, err)
+		page, _ := loaded.(views.Overview)
+		equal(t, "the running and the waiting runs of "+show, fmt.Sprint(len(page.Running.Runs), len(page.Waiting.Runs)), want)
+		html, err := htmlOf(t.Context(), page.Page(views.Viewer{}).Body)
+		ok(t, err)
+		equal(t, "whether "+show+" says why", strings.Contains(string(html), "Free some space"), show != views.ShowNeedsYou)
+	}
+}

@@ -883,7 +883,7 @@ components:
         updated_at: {type: string, format: date-time}
         seq: {type: integer, description: The number of its last entry.}
         head: {type: string, description: The hash of its last entry.}
-        stranded: {type: array, items: {type: string}, description: Why no living node takes the run. Only where one run is read.}
+        stranded: {type: array, items: {type: string}, description: Why no living node takes the run. Only in lists and where one run is read.}
         url: {type: string}
     Entry:
       description: "One entry of a log: its stored bytes, with hash added as the last member."

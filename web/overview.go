@@ -27,7 +27,7 @@ func (s *Server) overviewScreen(c echo.Context) (screen, error) {
 }
 
 func (s *Server) overview(ctx context.Context, page views.Overview, cursor string) (content, error) {
-	var asking []state.Summary
+	var asking, stranded []state.Summary
 	for _, group := range []struct {
 		name   string
 		into   *views.Group
@@ -41,7 +41,8 @@ func (s *Server) overview(ctx context.Context, page views.Overview, cursor strin
 	} {
 		// A run that is paused, or busy with other items, can have a question open too.
 		shown := page.Show == "" || page.Show == group.name
-		searched := page.Show == views.ShowNeedsYou && !page.Paged && group.status != state.StatusClosed
+		searched := !page.Paged && (page.Show == views.ShowNeedsYou && group.status != state.StatusClosed ||
+			page.Show == views.ShowWaiting && group.status == state.StatusRunning)
 		if !shown && !searched {
 			continue
 		}
@@ -58,12 +59,19 @@ func (s *Server) overview(ctx context.Context, page views.Overview, cursor strin
 			if sum.Escalation != nil && !waitsOnHuman(sum) {
 				asking = append(asking, sum)
 			}
+			if waitsForNode(sum) {
+				stranded = append(stranded, sum)
+			}
 		}
 	}
 	if page.Show == "" || page.Show == views.ShowNeedsYou {
 		page.NeedsYou.Runs = append(page.NeedsYou.Runs, asking...)
 	}
+	if page.Show == "" || page.Show == views.ShowWaiting {
+		page.Waiting.Runs = slices.Concat(stranded, page.Waiting.Runs)
+	}
 	if page.Show == "" {
+		page.Running.Runs = slices.DeleteFunc(page.Running.Runs, waitsForNode)
 		page.Waiting.Runs = slices.DeleteFunc(page.Waiting.Runs, waitsOnHuman)
 	}
 	var err error
@@ -73,4 +81,9 @@ func (s *Server) overview(ctx context.Context, page views.Overview, cursor strin
 
 func waitsOnHuman(sum state.Summary) bool {
 	return sum.WaitingOn != nil && *sum.WaitingOn == state.OnHuman
+}
+
+// waitsForNode reports whether a run is running by its status alone.
+func waitsForNode(sum state.Summary) bool {
+	return sum.Status == state.StatusRunning && len(sum.Stranded) > 0
 }

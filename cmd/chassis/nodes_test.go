@@ -98,6 +98,7 @@ stages:
 	const cause = "The provider script is not among its --providers"
 	equal(t, "show names the cause", poll(func() bool { return strings.Contains(remote.run(0, "show", "run"), cause) }), true)
 	equal(t, "the standing", term.summary("run").Standing(), "Waiting for a node that can take it.")
+	equal(t, "list names the cause", strings.Contains(remote.run(0, "list"), cause), true)
 
 	first := term.node("first", "--drain", "10m")
 	worker := latch.Await()

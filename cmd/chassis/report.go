@@ -202,7 +202,8 @@ func (a *app) listCommand() *cobra.Command {
 		return listing(a, runs, "No runs. Start one with chassis run PROFILE.", []string{"RUN", "PROFILE", "STARTED", "GATES", "COST", "STANDING"},
 			func(s state.Summary) []string {
 				gates := fmt.Sprintf("%d/%d", s.Gates.Verified, s.Gates.Total)
-				return []string{s.ID, s.Profile, s.StartedAt.Local().Format("Jan 2 15:04"), gates, s.Cost.String(), s.Standing()}
+				stands := strings.Join(append([]string{s.Standing()}, s.Stranded...), " ")
+				return []string{s.ID, s.Profile, s.StartedAt.Local().Format("Jan 2 15:04"), gates, s.Cost.String(), stands}
 			})
 	})
 	cmd.Flags().StringVar(&filter.Status, "status", "", "only runs that have this `status`: running, waiting or closed")

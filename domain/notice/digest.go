@@ -24,7 +24,7 @@ func DigestOf(runs []state.Summary, cut bool, since, now time.Time) Message {
 		switch {
 		case sum.Escalation != nil:
 			asking = append(asking, line)
-		case sum.WaitingOn != nil:
+		case sum.WaitingOn != nil, len(sum.Stranded) > 0:
 			held = append(held, line)
 		case sum.Terminal == nil:
 			open = append(open, line)

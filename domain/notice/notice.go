@@ -23,6 +23,7 @@ const (
 	Answered   Kind = "answered"
 	Closed     Kind = "closed"
 	SignIn     Kind = "sign_in"
+	Stranded   Kind = "stranded"
 	Digest     Kind = "digest"
 	Test       Kind = "test"
 )
@@ -99,6 +100,11 @@ func (m Message) Stale(run state.Summary, now time.Time) string {
 	case m.Kind == SignIn:
 		if !slices.ContainsFunc(run.Active, signedOut) {
 			return "The run no longer waited for a sign-in."
+		}
+	case m.Kind == Stranded:
+		// Nodes withdraw their declines now and then to look again, so only an entry shows that the wait is over.
+		if run.Seq > m.Seq && len(run.Stranded) == 0 {
+			return "The run no longer waited for a node."
 		}
 	}
 	return ""

@@ -111,3 +111,15 @@ func signIn(about Message, sum state.Summary, before *state.State, ev *runlog.Ev
 		sum.ID+" is waiting, and spends nothing meanwhile. Sign in again on the machine that runs it; it then goes on by itself.",
 		origin(sum))}}
 }
+
+// StrandedOf says that no node takes a run, nor that many others which lack the same.
+func StrandedOf(sum state.Summary, others int, now time.Time) Message {
+	title := sum.ID + " is waiting for a node"
+	if others > 0 {
+		title = sum.ID + " and " + domain.Plural(others, "other run") + " are waiting for a node"
+	}
+	about := Message{At: now, Path: "/runs/" + sum.ID, Run: sum.ID, Seq: sum.Seq, Head: sum.Head}
+	// The causes come last, because a long body loses its end.
+	lines := []string{"Nothing is spent meanwhile, and work goes on by itself once a node can take it.", origin(sum)}
+	return about.saying(Stranded, title, append(lines, sum.Stranded...)...)
+}

@@ -40,8 +40,20 @@ func TestADigestCallsOnlyMovingRunsUnderWay(t *testing.T) {
 		{ID: "busy", Active: working, Escalation: &state.Asked{Question: "Ship it?"}},
 		{ID: "merging", WaitingOn: new(state.OnRemote)},
 		{ID: "paused", WaitingOn: new(state.OnPause)},
+		{ID: "stranded", Active: working, Stranded: []string{"No node is up."}},
 		undelivered(),
 	}, false, time.Time{}, time.Time{})
-	says(t, m.Title, "1 waiting for you, 1 done, 0 not done, 1 under way, 2 waiting on something else")
+	says(t, m.Title, "1 waiting for you, 1 done, 0 not done, 1 under way, 3 waiting on something else")
 	says(t, m.Body, "busy · Waiting for you: Ship it?", "Done: verified, not integrated.")
+}
+
+func TestWordOfAStrandedRunIsStaleOnceThatHasMovedOn(t *testing.T) {
+	causes := []string{"No node is up."}
+	m := StrandedOf(state.Summary{ID: "run", Seq: 3, Stranded: causes}, 0, time.Time{})
+	says(t, m.Stale(state.Summary{Seq: 4}, m.At), "no longer waited for a node")
+	for _, waiting := range []state.Summary{{Seq: 3}, {Seq: 4, Stranded: causes}} {
+		if why := m.Stale(waiting, m.At); why != "" {
+			t.Errorf("at entry %d: %s", waiting.Seq, why)
+		}
+	}
 }

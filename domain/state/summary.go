@@ -81,7 +81,7 @@ type Summary struct {
 	UpdatedAt time.Time     `json:"updated_at"`
 	Seq       int64         `json:"seq"`
 	Head      domain.Digest `json:"head"`
-	// Stranded says why no living node takes the run. It is no part of the state, and is filled in where one run is read.
+	// Stranded says why no living node takes the run. It is no part of the state, and is filled in where runs are read.
 	Stranded []string `json:"stranded,omitempty"`
 	// URL is filled in by Linked.
 	URL string `json:"url,omitempty"`

@@ -60,5 +60,5 @@ func (l letter) label() string {
 
 // urgent reports whether work is held up until someone acts.
 func (l letter) urgent() bool {
-	return l.Kind == notice.Escalation || l.Kind == notice.Reminder || l.Kind == notice.SignIn
+	return l.Kind == notice.Escalation || l.Kind == notice.Reminder || l.Kind == notice.SignIn || l.Kind == notice.Stranded
 }

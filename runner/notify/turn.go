@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"chassis/domain/notice"
@@ -115,14 +116,16 @@ func (n *Notifier) refresh(ctx context.Context, m *notice.Message, now time.Time
 	switch {
 	case m.Kind == notice.Digest:
 		return n.writeDigest(ctx, m, now)
-	case m.Kind.Asks(), m.Kind == notice.SignIn:
+	case m.Kind.Asks(), m.Kind == notice.SignIn, m.Kind == notice.Stranded:
 		row, err := n.db.Run(ctx, m.Run)
 		if err != nil {
 			return "", err
 		}
-		var sum state.Summary
-		err = json.Unmarshal(row.Summary, &sum)
-		return m.Stale(sum, now), err
+		runs, err := n.summaries(ctx, row.Summary)
+		if err != nil {
+			return "", err
+		}
+		return m.Stale(runs[0], now), nil
 	case now.Sub(m.At) > shelfLife:
 		return "It was more than a day old.", nil
 	}
@@ -134,12 +137,26 @@ func (n *Notifier) writeDigest(ctx context.Context, m *notice.Message, now time.
 	if len(rows) == 0 {
 		return "There was nothing to report.", err
 	}
-	runs := make([]state.Summary, min(len(rows), digestRuns))
-	for i := range runs {
-		if err := json.Unmarshal(rows[i], &runs[i]); err != nil {
-			return "", err
-		}
+	runs, err := n.summaries(ctx, rows[:min(len(rows), digestRuns)]...)
+	if err != nil {
+		return "", err
 	}
 	*m = notice.DigestOf(runs, len(rows) > digestRuns, m.Since, now)
 	return "", nil
+}
+
+// summaries decodes stored ones, and adds why no node takes a run.
+func (n *Notifier) summaries(ctx context.Context, stored ...[]byte) ([]state.Summary, error) {
+	runs, ids := make([]state.Summary, len(stored)), make([]string, len(stored))
+	for i := range runs {
+		if err := json.Unmarshal(stored[i], &runs[i]); err != nil {
+			return nil, err
+		}
+		ids[i] = runs[i].ID
+	}
+	found, err := n.db.Strandings(ctx, ids)
+	for _, s := range found {
+		runs[slices.Index(ids, s.Run)].Stranded = s.Causes()
+	}
+	return runs, err
 }
