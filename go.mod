@@ -33,6 +33,8 @@ require github.com/netresearch/go-cron v0.15.1
 
 require github.com/yuin/goldmark v1.8.8
 
+require mvdan.cc/sh/v3 v3.13.1
+
 require (
 	github.com/SherClockHolmes/webpush-go v1.4.0
 	github.com/benbjohnson/immutable v0.4.3
