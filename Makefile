@@ -24,7 +24,7 @@ test-race: test-needs
 	$(TEST_ENV) CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race $(TEST_FLAGS) $(LONGEST) $$(go list ./... | grep -v '^chassis/domain')
 
 test-needs:
-	@scripts/need.sh git postgres sandbox chromium node-modules pgbouncer newer-postgres
+	@scripts/need.sh git postgres sandbox chromium curl node-modules pgbouncer newer-postgres
 
 # The real agent CLIs against a scripted model server, in a network with only loopback.
 test-agents:

@@ -77,6 +77,9 @@ for thing; do
 	cc)
 		has gcc || has clang || install "A C compiler" "gcc libc6-dev" gcc gcc
 		;;
+	curl)
+		has curl || install curl curl curl curl
+		;;
 	pgbouncer)
 		has pgbouncer || [ -x /usr/sbin/pgbouncer ] || install PgBouncer pgbouncer pgbouncer pgbouncer
 		;;

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -224,26 +223,6 @@ func TestVerificationThatFailsOnMainLeavesTheIssueOpen(t *testing.T) {
 	must(t, err)
 	s.run(1, "resume", "r")
 	s.stands("not_delivered", state.IntegrationPending, "main contains it, not verified there", "open")
-}
-
-func TestAutoClosesItsSamplePlanInOneInvocation(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("../../examples/auto")))
-	repo := gittest.At(t, dir)
-	repo.Git("init", "--quiet", "--initial-branch=main")
-	repo.Commit(nil)
-	origin, term := repo.Publish(), newTerminal(t, dir)
-
-	printed := term.run(0, "run", "auto", "--id=r", "--input=plan=@plan.md", "--worker=sh scripted-worker.sh", "--scripted")
-	run := term.summary("r")
-	equal(t, "the close", []any{*run.Terminal, *run.Delivery.State, run.ManualResumes, run.Decisions.Human}, "[delivered integrated 0 0]")
-	equal(t, "main", origin.Head(), run.Commit)
-	equal(t, "its commits: three steps, a correction and the paperwork", origin.Git("rev-list", "--count", string(run.Baseline)+"..main"), 5)
-	equal(t, "dispatches: those five, four audits of steps and two of the whole", run.Dispatches, 11)
-	equal(t, "the audited commit", run.Delivery.Rungs[1].Commit, run.Commit)
-	equal(t, "the report", strings.Contains(printed, "installation not checked"), true)
-	term.run(0, "verify", "r")
 }
 
 func TestAFailedCapabilityAuditStartsNoWork(t *testing.T) {

@@ -113,9 +113,9 @@ func checkChassis(args []string, mention bool) error {
 	switch args = flags.Args(); {
 	case err != nil:
 		return fmt.Errorf("%s: %w", cmd.CommandPath(), err)
-	case cmd.HasSubCommands() && len(args) > 0:
+	case cmd.HasAvailableSubCommands() && len(args) > 0 && (!mention || args[0] != strings.ToUpper(args[0])):
 		return fmt.Errorf("%s has no subcommand %s", cmd.CommandPath(), args[0])
-	case cmd.HasSubCommands() && cmd.HasParent() && !mention:
+	case cmd.HasAvailableSubCommands() && cmd.HasParent() && !mention:
 		return fmt.Errorf("%s needs a subcommand", cmd.CommandPath())
 	case mention && len(args) <= len(usageWords(cmd)):
 		return nil

@@ -117,7 +117,7 @@ esac
 func newManualShop(p player) *gittest.Repo {
 	contract := p.block("contract", "# Objective").text
 	return gittest.New(p.t, gittest.Files{
-		".chassis/config.yaml": "test: " + ourTests + "\nwrite: [hello.txt, 'export/**']\ndetectors: ['" + ourTests + "']\n" +
+		".chassis/config.yaml": "test: " + ourTests + "\nwrite: [hello.txt, 'export/**']\ndetectors: ['echo src/cart.go:42:1: no tax; false']\n" +
 			"provider: script\nproviders: {script: {command: sh worker.sh}}\ngithub: {repository: acme/shop}\n" +
 			"delivery: [human_approval_required, pull_request_required]\n",
 		"worker.sh":           manualWorker,

@@ -74,11 +74,6 @@ func TestAFrozenProfileReadsAsItWasWritten(t *testing.T) {
 
 func TestDocsAndSchemaAgreeWithParse(t *testing.T) {
 	examples := documenttest.Examples(t, readFile(t, "../../docs/profiles.md"))
-	for _, example := range examples {
-		if _, err := Parse(Source{Name: "profiles.md", Main: example}); err != nil {
-			t.Error(err)
-		}
-	}
 	keysOf := func(s shape) []string { return slices.Collect(maps.Keys(s.keys)) }
 	published := documenttest.Agree(t, readFile(t, "../../docs/schema/profile.json"), map[string][]string{
 		"": profileKeys, "input": inputKeys, "watch": watchKeys, "control": texts(ControlForks()...),

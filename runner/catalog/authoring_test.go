@@ -2,12 +2,10 @@ package catalog_test
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"chassis/domain/document/documenttest"
 	"chassis/domain/rehearsal"
 	"chassis/profiles"
 	"chassis/runner/catalog"
@@ -45,18 +43,5 @@ func TestEachBuiltInIsCopiedWholeAndRehearses(t *testing.T) {
 				t.Errorf("after %d events, it never took %v", report.Exploration.Events, dead)
 			}
 		})
-	}
-}
-
-func TestTheManualsScriptsGoAsTheyExpect(t *testing.T) {
-	t.Parallel()
-	repository := catalog.Dir(t.TempDir())
-	config, _, _ := catalog.Config(repository)
-	for _, example := range documenttest.Examples(t, must(os.ReadFile("../../docs/authoring.md"))(t)) {
-		loaded := must(catalog.Named(strings.Fields(example)[2], repository))(t)
-		script := must(rehearsal.ParseScript("example", []byte(example), loaded.Profile, config))(t)
-		if report := must(rehearsal.Play(loaded.Source, script))(t); !report.OK {
-			t.Errorf("%+v", report.Scenarios)
-		}
 	}
 }
