@@ -139,7 +139,10 @@ func checkSpan(span excerpt) error {
 	if match == nil {
 		return nil
 	}
-	named := func(cmd *cobra.Command) bool { return cmd.Name() == match[2] }
+	// A family takes no flag, so node --test is another program's.
+	named := func(cmd *cobra.Command) bool {
+		return cmd.Name() == match[2] && (!cmd.HasAvailableSubCommands() || !strings.HasPrefix(match[3], " -"))
+	}
 	if match[1] == "" && (match[3] == "" || !slices.ContainsFunc(commandTree().Commands(), named)) {
 		return nil
 	}

@@ -70,8 +70,9 @@ func playManual(t *testing.T, m *manual) {
 	for _, block := range m.unplayed(*p.played) {
 		t.Errorf("%s: nothing plays this block. Play it in playManual, or say in excuses why no test can.", block)
 	}
-	broken := p.begin(excerpt{text: "chassis profile graph none\necho went on"})
-	equal(t, "what follows a command that fails", broken.wait(exitRefused), "")
+	// This one parses, and only playing shows it to be wrong.
+	broken := p.in(t.TempDir()).begin(p.block("authoring", "profile new", "validate tidy", "validate untidy"))
+	equal(t, "a broken example went on", strings.Contains(broken.wait(exitRefused), "flowchart"), false)
 }
 
 // playFirstRun returns the server that the page ends with, and its address.
@@ -211,7 +212,6 @@ func playNotifications(p player) {
 }
 
 func playProfiles(p player) {
-	p.play(p.block("commands", "run mend", aModel, thePagesWorker, theirTests, ourTests, "internal/**", "*.txt"), `^Done: mended`)
 	p.play(p.block("README", "chassis init", "chassis init", "chassis init --print", aModel, "--provider script"), `^Done: mended`)
 	p.play(p.block("diagnose", "run diagnose", aModel, "", theirTests, ourTests), `^Done: diagnosed`)
 	p.play(exiting(exitWaiting, p.block("cure-v2", "run cure-v2", aModel, untilTheFirstDispatch)))
@@ -248,7 +248,7 @@ func playAuto(p player) {
 	equal(p.t, "the audited commit", run.Delivery.Rungs[1].Commit, run.Commit)
 	equal(p.t, "the report", strings.Contains(printed, "installation not checked"), true)
 	p.run(0, "verify", "greet")
-	p.in(dir).play(exiting(exitWaiting, p.block("auto", aModel, aModel, untilTheFirstDispatch+" --ref main")))
+	p.in(dir).play(exiting(exitWaiting, p.block("auto", aModel, aModel, untilTheFirstDispatch)))
 }
 
 func playPhone(p player) {

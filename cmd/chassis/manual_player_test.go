@@ -24,14 +24,14 @@ var excuses = map[string]*regexp.Regexp{
 }
 
 // unplayed returns the scripts, JSON and output that are neither played nor excused.
-func (m *manual) unplayed(played []excerpt) []excerpt {
+func (m *manual) unplayed(played []string) []excerpt {
 	return slices.DeleteFunc(slices.Clone(m.blocks), func(block excerpt) bool {
 		for _, excuse := range excuses {
 			if excuse.MatchString(block.text) {
 				return true
 			}
 		}
-		return slices.Contains(played, block) || !slices.Contains([]string{"sh", "json", ""}, block.language)
+		return slices.Contains(played, block.text) || !slices.Contains([]string{"sh", "json", ""}, block.language)
 	})
 }
 
@@ -40,7 +40,8 @@ type player struct {
 	terminal
 	t      *testing.T
 	manual *manual
-	played *[]excerpt
+	// played holds the texts of the blocks so far, so that one which two pages show is played once.
+	played *[]string
 }
 
 // newPlayer has curl and psql on its PATH, besides the usual tools.
@@ -51,7 +52,7 @@ func newPlayer(t *testing.T, m *manual, psql string) player {
 	for _, tool := range []string{curl, psql} {
 		must(t, os.Symlink(tool, filepath.Join(tools, filepath.Base(tool))))
 	}
-	return player{term.with("PATH=" + term.getenv("PATH") + ":" + tools), t, m, new([]excerpt)}
+	return player{term.with("PATH=" + term.getenv("PATH") + ":" + tools), t, m, new([]string)}
 }
 
 func (p player) in(dir string) player {
@@ -79,7 +80,12 @@ func (p player) block(page, words string, standIns ...string) excerpt {
 		p.t.Fatalf("%d blocks of %s.md have %q, want one", len(found), page, words)
 	}
 	block := found[0]
-	*p.played = append(*p.played, block)
+	*p.played = append(*p.played, block.text)
+	for pair := range slices.Chunk(standIns, 2) {
+		if !strings.Contains(block.text, pair[0]) {
+			p.t.Fatalf("%s no longer has %q, for which the test has a stand-in", block, pair[0])
+		}
+	}
 	block.text = strings.NewReplacer(standIns...).Replace(block.text)
 	return block
 }
