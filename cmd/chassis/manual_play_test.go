@@ -295,10 +295,9 @@ func playOutput(p player) {
 		must(p.t, err)
 		equal(p.t, "the line, read and written again", string(written)+"\n", shown)
 	}
-	// Its second line depends on the machine's package manager.
-	shown, _, _ := strings.Cut(p.block("install", "The demo needs").text, "\n")
-	bare := p.t.TempDir()
-	demo := p.with("PATH="+bare, "CHASSIS_POSTGRES_BIN="+bare).start("demo")
+	// A test's PATH lacks only Go, and the second line depends on the machine's package manager.
+	shown, _, _ := strings.Cut(p.block("install", "The demo needs", "git, PostgreSQL and Go", "Go").text, "\n")
+	demo := p.start("demo")
 	demo.wait(exitRefused)
 	demo.await("^" + regexp.QuoteMeta(shown) + "$")
 }
