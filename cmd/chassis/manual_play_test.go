@@ -57,6 +57,7 @@ func playManual(t *testing.T, m *manual) {
 	playContract(p, shop)
 	playAuto(p)
 	p.play(p.block("shared-server", "CHASSIS_SERVER", "https://chassis.example.com", address, "=TOKEN", "="+token), `^Done: mended`)
+	playQuota(p)
 	server.signal(syscall.SIGTERM)
 	server.wait(0)
 
@@ -216,7 +217,10 @@ func playProfiles(p player) {
 	p.play(p.block("diagnose", "run diagnose", aModel, "", theirTests, ourTests), `^Done: diagnosed`)
 	p.play(exiting(exitWaiting, p.block("cure-v2", "run cure-v2", aModel, untilTheFirstDispatch)))
 	p.play(p.block("cure-v3", "run cure-v3", aModel, untilTheFirstDispatch+" || test $? = 3"))
+}
 
+// playQuota leaves the shop's provider held, so no run of it may follow.
+func playQuota(p player) {
 	waiting := decoded[state.Summary](p.t, p.run(exitWaiting, "run", "mend", "--id", "quota", "--no-wait", "--json"))
 	equal(p.t, "after the page's unavailable.json, a run waits on", *waiting.WaitingOn, "provider")
 	p.run(0, "cancel", "quota")
