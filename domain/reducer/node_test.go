@@ -34,3 +34,18 @@ func TestWorkThatItsNodeFailsCountsAsALossAndNotAsACrash(t *testing.T) {
 	w.wantEnd("elevated")
 	w.wantCause(runlog.RunClosed, runlog.NodesLost)
 }
+
+func TestWaitsForANodeDoNotLengthenTheWaitForAProvider(t *testing.T) {
+	waitAfter := func(deferrals int) time.Duration {
+		w := start(t, working)
+		for range deferrals {
+			w.do(runlog.Event{Kind: runlog.WorkDeferred, Work: w.work("work").ID, Report: &runlog.Report{Failure: &domain.Failure{Kind: domain.NodeFailed}}})
+			w.sleep()
+		}
+		w.finish("work", fails(domain.Outage))
+		return w.sleep()
+	}
+	if got, want := waitAfter(7), waitAfter(0); got != want {
+		t.Errorf("the wait for the provider is %s, and %s with no wait for a node before it", got, want)
+	}
+}

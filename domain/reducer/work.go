@@ -85,7 +85,7 @@ func (t *step) workEnded() error {
 	}
 	// A watch that succeeds between two failures of the stage's own work must not end their back-off.
 	if w.Kind != runlog.Elevation && w.Kind != runlog.Watch {
-		v.Holds = 0
+		v.Holds, v.NodeHolds = 0, 0
 	}
 	switch w.Kind {
 	case runlog.Command, runlog.Action:
@@ -164,8 +164,8 @@ func (t *step) nodeFailed(v *state.Visit, w *state.Work, failure domain.Failure,
 			return
 		}
 	}
-	failure.RetryAt = t.ev.At.Add(min(time.Second<<min(v.Holds, 6), longestNodeHold))
-	v.Holds++
+	failure.RetryAt = t.ev.At.Add(min(time.Second<<min(v.NodeHolds, 6), longestNodeHold))
+	v.NodeHolds++
 	t.awaitRemote(v, failure)
 }
 

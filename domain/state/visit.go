@@ -58,8 +58,9 @@ type Visit struct {
 	Fork string `json:"fork,omitempty"`
 	// Hold is why the provider is unavailable. Its RetryAt is when the wait ends.
 	Hold *domain.Failure `json:"hold,omitempty"`
-	// Holds counts the waits in a row, for the back-off.
-	Holds int `json:"holds,omitempty"`
+	// Holds counts the waits in a row for a provider or a service, and NodeHolds those for a node. Each has its own back-off.
+	Holds     int `json:"holds,omitempty"`
+	NodeHolds int `json:"node_holds,omitempty"`
 	// PollWait is how long its polled action last waited, and Expires how long its fork's question does.
 	PollWait time.Duration `json:"poll_wait,omitempty"`
 	Expires  time.Duration `json:"expires,omitempty"`

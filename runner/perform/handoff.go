@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"chassis/domain"
 	"chassis/domain/reducer"
@@ -131,7 +130,7 @@ func (p *Performer) Collect(ctx context.Context, def *reducer.Definition, s *sta
 			Then("Submit on the machine, and with the CHASSIS_HOME, that made the handoff.")
 	}
 	err = errors.Join(j.collect(ctx, folder, nil), j.capture(ctx, checkout))
-	j.report.DurationMS = time.Since(v.Since).Milliseconds()
+	j.report.DurationMS = p.db.Now().Sub(v.Since).Milliseconds()
 	return j.report, err
 }
 
