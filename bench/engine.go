@@ -92,6 +92,16 @@ func (e *engine) checkFinished(ctx context.Context, ids []string, gates int) err
 	})
 }
 
+// checkCommits fails if any run's gates shared a transaction.
+func (e *engine) checkCommits(ctx context.Context, gates int) error {
+	var fewest int
+	err := queryRow(ctx, e.address, `SELECT min(n) FROM (SELECT count(DISTINCT xmin::text) AS n FROM log GROUP BY run) AS runs`, &fewest)
+	if err == nil && fewest <= gates {
+		err = fmt.Errorf("a run's start and its %d gates took only %d transactions", gates, fewest)
+	}
+	return err
+}
+
 // each does n things, so many at a time, until one fails.
 func each(ctx context.Context, n, atOnce int, do func(ctx context.Context, i int) error) error {
 	group, going := errgroup.WithContext(ctx)

@@ -132,7 +132,7 @@ func measureGates(ctx context.Context, r *rig, l load) error {
 	if err := l.race(ctx, theirs, ours, afresh); err != nil {
 		return err
 	}
-	if err := errors.Join(p.check(ctx), e.checkFinished(ctx, ids, gatesInRun)); err != nil {
+	if err := errors.Join(p.check(ctx), e.checkFinished(ctx, ids, gatesInRun), e.checkCommits(ctx, gatesInRun)); err != nil {
 		return err
 	}
 	r.atLeast(fmt.Sprintf("Durable gates against DBOS's steps, %d at a time", l.atOnce), ours.against(theirs), l.target, times)

@@ -41,7 +41,7 @@ func (r *rig) longLogs(ctx context.Context) (*longLogs, error) {
 	return r.logs, err
 }
 
-// measureGrowth times, in turn, a lap of the long run and the second lap of a new one.
+// measureGrowth times, in turn, a lap of the long run and the first lap of a new one.
 func measureGrowth(ctx context.Context, r *rig) error {
 	logs, err := r.longLogs(ctx)
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 
 const (
 	gatesInRun = 49
-	// A gate writes three entries, so one lap ends near entry 100.
-	gatesInLap = 32
+	// A gate writes three entries, and a row of gates has a checkpoint every 256. So each lap pays for one.
+	gatesInLap = 86
 )
 
 const preamble = "inputs: {size: {default: 1000}}\nterminals: {finished: success}\nstages:\n"
@@ -16,9 +16,9 @@ const preamble = "inputs: {size: {default: 1000}}\nterminals: {finished: success
 var profiles = map[string]string{
 	"gates":    preamble + gates(gatesInRun, "passed: finished"),
 	"question": preamble + question("gate_1") + gates(1, "passed: finished"),
-	"young":    laps(1),
-	"middling": laps(210),
-	"old":      laps(1042),
+	"young":    preamble + question("gate_1") + gates(gatesInLap, "passed: {to: ask, max: 1}"),
+	"middling": laps(78),
+	"old":      laps(388),
 }
 
 // gates is a row of pure gates, each of which evaluates a condition. last holds the last one's routes.
@@ -40,9 +40,6 @@ func question(onward string) string {
 
 // laps goes round its gates n times and asks. Each "go" gives one more lap.
 func laps(n int) string {
-	last := "passed: ask"
-	if n > 1 {
-		last = fmt.Sprintf("passed: {to: gate_1, max: %d}, exhausted: ask", n-1)
-	}
+	last := fmt.Sprintf("passed: {to: gate_1, max: %d}, exhausted: ask", n-1)
 	return preamble + gates(gatesInLap, last) + question("{to: gate_1, max: 100}")
 }

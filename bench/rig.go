@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"syscall"
 
 	"github.com/jackc/pgx/v5"
 
@@ -81,6 +82,9 @@ func environment(home string) []string {
 	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "CHASSIS_HOME=" + filepath.Join(home, "chassis")}
 }
 
+// tmpfs is the number of that filesystem on Linux.
+const tmpfs = 0x01021994
+
 // describe prints the machine, and refuses a server that does not wait for its disk.
 func (r *rig) describe(ctx context.Context) error {
 	var version, fsync, synchronous string
@@ -91,6 +95,13 @@ func (r *rig) describe(ctx context.Context) error {
 	}
 	if fsync != "on" || synchronous != "on" {
 		return fmt.Errorf("fsync is %s and synchronous_commit is %s", fsync, synchronous)
+	}
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(os.TempDir(), &disk); err != nil {
+		return err
+	}
+	if disk.Type == tmpfs {
+		return fmt.Errorf("%s is in memory, where fsync costs nothing: set TMPDIR to a folder on a disk", os.TempDir())
 	}
 	fmt.Printf("%d cores, %s, PostgreSQL %s with fsync on\n", runtime.NumCPU(), runtime.Version(), version)
 	return nil
