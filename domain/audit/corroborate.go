@@ -53,7 +53,7 @@ func (t Trace) Corroborate(problems *domain.Problems) {
 		problems.Add("A verified manifest lists %s, which the branch does not change.", file)
 	}
 	for _, f := range ledger.With(Closed) {
-		r := ledger.RepairOf(f)
+		r := ledger.repairOf(f)
 		if r == nil || !slices.ContainsFunc(t.Fixes[r.Commit].Manifest.Findings, func(e Entry) bool { return e.ID == f.ID && e.Status == fixed }) {
 			problems.Add("%s is closed, and no verified manifest fixes it.", f.ID)
 		}

@@ -121,7 +121,7 @@ func (card *Scorecard) countFindings(ledger Ledger, reasons *domain.Problems) {
 	for _, f := range ledger.Findings {
 		card.Raw += max(len(f.Reports), 1)
 		switch {
-		case f.Status == Closed && ledger.RepairOf(f) != nil:
+		case f.Status == Closed && ledger.repairOf(f) != nil:
 			card.Closed++
 		case f.Status == Dismissed && (f.Verdict == Rejected || f.Severity == Info):
 			card.Dismissed++
@@ -134,8 +134,8 @@ func (card *Scorecard) countFindings(ledger Ledger, reasons *domain.Problems) {
 	}
 }
 
-// RepairOf returns the verified repair that closed a finding, or nil.
-func (l Ledger) RepairOf(f Finding) *Repair {
+// repairOf returns the verified repair that closed a finding, or nil.
+func (l Ledger) repairOf(f Finding) *Repair {
 	if len(f.Attempts) == 0 {
 		return nil
 	}

@@ -68,8 +68,8 @@ type Terms struct {
 	seq    int64
 }
 
-// InIssue reports whether the contract is an issue, which delivery ends by closing.
-func (t Terms) InIssue() bool { return strings.HasPrefix(t.Ref, "github:") }
+// inIssue reports whether the contract is an issue, which delivery ends by closing.
+func (t Terms) inIssue() bool { return strings.HasPrefix(t.Ref, "github:") }
 
 // TermsOf returns a run's contract. It is false until the run has read one.
 func TermsOf(p *profile.Profile, s *state.State) (Terms, bool) {

@@ -198,7 +198,7 @@ func (r run) closed(terms Terms) state.Rung {
 		return rung(state.DeliveryClosed, true, closing, "the issue is closed")
 	case closing != nil:
 		return rung(state.DeliveryClosed, false, closing, "the closing of the issue was %s: %s", runlog.Words(closing.Outcome), closing.Facts["reason"])
-	case terms.InIssue() || terms.Ref == "":
+	case terms.inIssue() || terms.Ref == "":
 		return rung(state.DeliveryClosed, false, nil, "the issue has not been closed by this run")
 	}
 	return state.Rung{State: state.DeliveryClosed, Status: state.NotAsked, Says: "there is no issue to close"}

@@ -11,8 +11,8 @@ import (
 	"chassis/domain/state"
 )
 
-// CapabilityAuditor is the role whose dispatches are capability audits. It passes with the outcome pass.
-const CapabilityAuditor = "capability_auditor"
+// capabilityAuditor is the role whose dispatches are capability audits. It passes with the outcome pass.
+const capabilityAuditor = "capability_auditor"
 
 // Kind says what a verdict is on.
 type Kind string
@@ -64,7 +64,7 @@ func Verdicts(p *profile.Profile, s *state.State) []Verdict {
 	for id, track := range s.Tracks.All() {
 		for _, name := range slices.Sorted(maps.Keys(track.Records)) {
 			record, agent := track.Records[name], s.StageIn(p, id, name).Agent
-			if agent == nil || agent.Certifies == "" && agent.Role != CapabilityAuditor || record.Status != runlog.Verified || record.Seq < terms.seq {
+			if agent == nil || agent.Certifies == "" && agent.Role != capabilityAuditor || record.Status != runlog.Verified || record.Seq < terms.seq {
 				continue
 			}
 			v := Verdict{

@@ -137,12 +137,12 @@ var actions = withAuditActions(map[string]action{
 	},
 })
 
-// ActionNames lists the actions that use may name, sorted.
-func ActionNames() []string { return slices.Sorted(maps.Keys(actions)) }
+// actionNames lists the actions that use may name, sorted.
+func actionNames() []string { return slices.Sorted(maps.Keys(actions)) }
 
 func (p *parser) use(d *draft, scope expr.Scope) *Use {
 	named, with := d.fields.Get("use"), d.fields.Get("with")
-	use := &Use{Action: p.Choice(named, "use", ActionNames())}
+	use := &Use{Action: p.Choice(named, "use", actionNames())}
 	chosen, known := actions[use.Action]
 	if with == nil {
 		with = &node{File: named.File, Line: named.Line, Column: named.Column}

@@ -81,7 +81,7 @@ func TestDocsAndSchemaAgreeWithParse(t *testing.T) {
 		"stage": stageKeys, "skip": skipKeys, "for_each": forEachKeys, "requirement": requirementKeys, "edge": edgeKeys,
 		"agent": agentKeys, "fork": forkKeys, "option": optionKeys, "rule": ruleKeys,
 	}, append(examples, string(readFile(t, "testdata/profile.yaml"))))
-	if listed := documenttest.At(published.Document(), "$defs", "action")["enum"]; fmt.Sprint(listed) != fmt.Sprint(ActionNames()) {
+	if listed := documenttest.At(published.Document(), "$defs", "action")["enum"]; fmt.Sprint(listed) != fmt.Sprint(actionNames()) {
 		t.Errorf("the schema lists the actions %v", listed)
 	}
 }

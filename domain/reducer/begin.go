@@ -15,8 +15,8 @@ import (
 // CommandProvider is the provider of a run's or a stage's own command.
 const CommandProvider = "command"
 
-// OperatorRole is the role of the dispatch that settles an elevation.
-const OperatorRole = "operator"
+// operatorRole is the role of the dispatch that settles an elevation.
+const operatorRole = "operator"
 
 // enter opens a visit. Nothing more happens until its stage_started event, so
 // that each gate is committed before the next one begins.

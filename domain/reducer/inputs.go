@@ -11,8 +11,8 @@ import (
 	"chassis/domain/state"
 )
 
-// MaxChange is the most JSON, in bytes, that one change of an input may hold.
-const MaxChange = 256 << 10
+// maxChange is the most JSON, in bytes, that one change of an input may hold.
+const maxChange = 256 << 10
 
 // Input returns an input as it stands, with what people have changed and added.
 func (d *Definition) Input(s *state.State, name string, evidence Evidence) (any, error) {
@@ -74,8 +74,8 @@ func (t *step) broughtValue(in profile.Input) (any, error) {
 	value, err := expr.DecodeJSON(content)
 	items, _ := value.([]any)
 	switch {
-	case len(content) > MaxChange:
-		return nil, domain.Refuse(domain.TooLarge, "The change is larger than %d KiB.", MaxChange>>10).Then("Make it smaller, or add the items in parts.")
+	case len(content) > maxChange:
+		return nil, domain.Refuse(domain.TooLarge, "The change is larger than %d KiB.", maxChange>>10).Then("Make it smaller, or add the items in parts.")
 	case err != nil, in.Type.IsList() && len(items) == 0:
 		return nil, domain.Refuse(domain.Invalid, "The change brings nothing for the input %s.", in.Name).Then("Give a value, or at least one item.")
 	case !t.s.Authority.Fixed:

@@ -25,7 +25,7 @@ func operatorsChoices(q state.Question) []string {
 // queueOperator dispatches the operator for a visit's open fork. Without a provider for it, a person is asked.
 func (t *step) queueOperator(v *state.Visit) {
 	w := &state.Work{
-		Kind: runlog.Elevation, Role: OperatorRole, Tools: []profile.Tool{profile.ToolRead},
+		Kind: runlog.Elevation, Role: operatorRole, Tools: []profile.Tool{profile.ToolRead},
 		Outcomes: append(operatorsChoices(t.s.Fork(v.Fork).Question), profile.Escalate),
 	}
 	if t.authorityKnown() {
@@ -35,7 +35,7 @@ func (t *step) queueOperator(v *state.Visit) {
 		}
 	}
 	if !t.assign(w, &profile.Agent{}, "") {
-		t.escalate(v, because(runlog.NoProvider, OperatorRole, ""))
+		t.escalate(v, because(runlog.NoProvider, operatorRole, ""))
 		return
 	}
 	t.divertAudit(v, w, &profile.Agent{})

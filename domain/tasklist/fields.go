@@ -163,7 +163,7 @@ func (d *draft) lists(t Task) {
 		// No task is done on its worker's word alone.
 		criteria = append(criteria, t.Intent())
 	}
-	for _, item := range d.list(fieldDependsOn, MaxTasks) {
+	for _, item := range d.list(fieldDependsOn, maxTasks) {
 		if id := d.key(item, "an entry of "+fieldDependsOn); id != "" {
 			needs, d.needs = append(needs, id), append(d.needs, item)
 		}

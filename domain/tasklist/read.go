@@ -9,8 +9,8 @@ import (
 	"chassis/domain/document"
 )
 
-// MaxTasks is the most tasks in one list.
-const MaxTasks = 10_000
+// maxTasks is the most tasks in one list.
+const maxTasks = 10_000
 
 type node = document.Node
 
@@ -28,8 +28,8 @@ var startsAsJSON = regexp.MustCompile(`^\s*(//|/\*|(\[[\s\[]*\{?|\{)\s*")`)
 func Read(file string, content []byte, earlier []Task) ([]any, error) {
 	r := &reader{}
 	items := r.items(file, content)
-	if len(items) > 0 && len(items)+len(earlier) > MaxTasks {
-		r.Problem(items[0], "The list would hold more than %d tasks.", MaxTasks).Then("Split it over several runs.")
+	if len(items) > 0 && len(items)+len(earlier) > maxTasks {
+		r.Problem(items[0], "The list would hold more than %d tasks.", maxTasks).Then("Split it over several runs.")
 		items = nil
 	}
 	values := []any{}
