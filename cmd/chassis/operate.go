@@ -120,7 +120,7 @@ func (a *app) operateCommand() *cobra.Command {
 		return o.Wait(ctx, o.caller, o.args[0], after, timeout)
 	})
 	wait.Flags().Int64Var(&after, "after", 0, "the `seq` of the last reply")
-	wait.Flags().DurationVar(&timeout, "timeout", 0, "how long to wait (default for ever)")
+	wait.Flags().DurationVar(&timeout, "timeout", 0, "the longest `time` to wait, as 90s or 5m (default for ever)")
 	return family("operate", "Take the steps of the MCP tools from a shell", a.operateStartCommand(), next, submit, resolve, escalate, wait, a.evidenceCommand())
 }
 

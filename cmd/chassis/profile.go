@@ -100,6 +100,6 @@ func (a *app) graphCommand() *cobra.Command {
 		_, err = fmt.Fprint(a.stdout, draw(loaded.Profile))
 		return err
 	})
-	cmd.Flags().StringVar(&format, "format", "svg", "svg or mermaid")
+	cmd.Flags().StringVar(&format, "format", "svg", "the `format`: svg or mermaid")
 	return cmd
 }

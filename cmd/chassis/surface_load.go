@@ -39,7 +39,7 @@ func (s *surfaces) addFlags(cmd *cobra.Command, clones bool) {
 	}
 	flags.StringVar(&s.where, "production", "", "production's `URL`, or a snapshot's file")
 	flags.StringVar(&s.root, "repo", ".", "the `folder` whose configuration gives the defaults")
-	flags.DurationVar(&s.timeout, "timeout", 30*time.Minute, "how long it may all take")
+	flags.DurationVar(&s.timeout, "timeout", 30*time.Minute, "the longest `time` that it may all take")
 }
 
 // configure fills in what the flags leave out.
