@@ -139,10 +139,11 @@ func (n *node) signal(s syscall.Signal) (exited chan struct{}) {
 	return n.exited
 }
 
-// stop reports whether the signal ended the node.
-func (n *node) stop(s syscall.Signal) bool {
-	exited := n.signal(s)
-	return exited == nil || n.w.await(func() bool { return isClosed(exited) })
+// stop waits for the signal to end the node.
+func (n *node) stop(s syscall.Signal) {
+	if exited := n.signal(s); exited != nil {
+		n.w.await(func() bool { return isClosed(exited) })
+	}
 }
 
 func (n *node) alive() bool { return !isClosed(n.signal(0)) }

@@ -26,7 +26,7 @@ func FuzzParse(f *testing.F) {
 			documenttest.WantHelpful(t, err, text)
 			return
 		}
-		least := min(c.Spend.Run.Tokens, c.Spend.Day.Tokens, c.Spend.Dispatch.Tokens, int64(min(c.Spend.Run.USD, c.Spend.Day.USD, c.Spend.Dispatch.USD)), int64(c.MinFreeDisk))
+		least := min(c.Spend.Run.Tokens, c.Spend.Day.Tokens, c.Spend.Dispatch.Tokens, int64(min(c.Spend.Run.USD, c.Spend.Day.USD, c.Spend.Dispatch.USD)), c.MinFreeDisk)
 		if least < 0 || c.Parallel < 1 || c.Parallel > maxParallel || c.IdleTimeout <= 0 {
 			t.Fatalf("a limit is out of range: %+v", c)
 		}

@@ -70,7 +70,8 @@ func (w *encoder) text(name, text string) {
 func (w *encoder) time(name string, at time.Time) {
 	w.key(name)
 	out, err := at.AppendText(append(w.out, '"'))
-	w.out, w.err = append(out, '"'), cmp.Or(w.err, err)
+	out = append(out, '"')
+	w.out, w.err = out, cmp.Or(w.err, err)
 }
 
 func (w *encoder) anyText(name, text string) {
