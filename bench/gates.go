@@ -105,6 +105,11 @@ func measureGates(ctx context.Context, r *rig, l load) error {
 		return err
 	}
 	defer e.close()
+	f, err := r.newFloor(ctx, p.pool)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
 	registered, err := e.plan(ctx, "gates")
 	if err != nil {
 		return err
@@ -120,7 +125,7 @@ func measureGates(ctx context.Context, r *rig, l load) error {
 		}
 		return err
 	}
-	theirs := &contender{run: p.run}
+	theirs, bare := &contender{run: p.run}, &contender{run: f.run}
 	ours := &contender{run: func(ctx context.Context) error { return finish(ctx, registered) }}
 	afresh := &contender{run: func(ctx context.Context) error {
 		plan, err := e.plan(ctx, "gates")
@@ -129,7 +134,7 @@ func measureGates(ctx context.Context, r *rig, l load) error {
 		}
 		return finish(ctx, plan)
 	}}
-	if err := l.race(ctx, theirs, ours, afresh); err != nil {
+	if err := l.race(ctx, theirs, ours, afresh, bare); err != nil {
 		return err
 	}
 	if err := errors.Join(p.check(ctx), e.checkFinished(ctx, ids, gatesInRun), e.checkCommits(ctx, gatesInRun)); err != nil {
@@ -138,5 +143,6 @@ func measureGates(ctx context.Context, r *rig, l load) error {
 	r.atLeast(fmt.Sprintf("Durable gates against DBOS's steps, %d at a time", l.atOnce), ours.against(theirs), l.target, times)
 	note("Chassis %s; DBOS %s with %d connections; %d runs verified", spread(ours.rates), spread(theirs.rates), p.pool, len(ids))
 	note("reading the profile and asking git anew for each run: %s, %.2f×", spread(afresh.rates), afresh.against(theirs))
+	note("a bare INSERT of one row for each step: %s, %.2f×", spread(bare.rates), bare.against(theirs))
 	return nil
 }

@@ -45,7 +45,8 @@ func (c *queryCounter) close() { c.listener.Close() }
 // relay passes every byte on. If it fails, the client says so.
 func (c *queryCounter) relay(client net.Conn, config *pgconn.Config) {
 	defer client.Close()
-	server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port))
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
+	server, err := net.Dial(network, address)
 	if err != nil {
 		return
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,9 +104,7 @@ func (a *app) open(ctx context.Context) error {
 	if err != nil || parallel < 0 || parallel > maxParallel {
 		return domain.Refuse(domain.Invalid, "CHASSIS_PARALLEL is %q.", os.Getenv("CHASSIS_PARALLEL")).Then("Give a whole number up to %d.", maxParallel)
 	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
-	}
+	limitMemory()
 	at, err := a.locate(ctx)
 	if err != nil {
 		return err
@@ -128,9 +125,6 @@ func (a *app) open(ctx context.Context) error {
 }
 
 const maxParallel = 1024
-
-// softMemoryLimit has garbage collected early during a burst of large results. Memory in use may still pass it.
-const softMemoryLimit = 128 << 20
 
 // socketsToHide names the sockets of Chassis's database and of production, which may trust any local user.
 func socketsToHide(address string) []string {

@@ -48,6 +48,7 @@ func (a *app) verifyCommand() *cobra.Command {
 }
 
 func (a *app) verify(ctx context.Context, name string) (archive.Verdict, error) {
+	collectSeldom()
 	if info, err := os.Stat(name); err == nil && !info.IsDir() {
 		file, err := os.Open(name)
 		if err != nil {
