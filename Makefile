@@ -66,7 +66,6 @@ bench-parts:
 
 # Archives and their checksums, in dist/. TARGETS chooses among them, as TARGETS='native darwin/arm64'.
 dist:
-	rm -rf dist
 	go run ./scripts/dist $(if $(VERSION),-version $(VERSION)) $(TARGETS)
 
 check-install:

@@ -28,6 +28,8 @@ var (
 	Npm        = program("npm", "npm", "npm", "npm-default", "npm", "npm", "node", "nodejs")
 	Postgres   = program("PostgreSQL", "postgresql", "postgresql-server postgresql-contrib", "postgresql-server postgresql-contrib",
 		"postgresql postgresql-contrib", "postgresql", "postgresql@17", "postgresql")
+	// NewerPostgres is for a system whose own package is too old.
+	NewerPostgres = program("PostgreSQL 14 or later", "", "", "", "", "", "postgresql@17", "postgresql=17")
 )
 
 // PostgresAt is one major version, of which pacman has no packages.

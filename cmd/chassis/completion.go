@@ -115,7 +115,7 @@ func completers() map[string]completer {
 		"switch off NAME": oneOf(state.SwitchRules, state.SwitchOperator, state.SwitchDispatch, state.SwitchWork, state.SwitchFork, state.SwitchProvider),
 		"ROLE":            oneOf(domain.Roles()...), "--role": oneOf(domain.Roles()...), "channel KIND": oneOf(notice.Services()...),
 		"CLI":   oneOf("claude", "codex", "gemini"),
-		"SHELL": oneOf(shells...), "report --format": oneOf("markdown", "sarif", "json"),
+		"SHELL": oneOf(shells...), "report --format": oneOf("markdown", "sarif", "json"), "profile --format": oneOf("svg", "mermaid"),
 		"list --status": oneOf(state.StatusRunning, state.StatusWaiting, state.StatusClosed), "tasks --status": oneOf(queue.Statuses()...),
 	}
 }

@@ -19,11 +19,11 @@ import (
 func onProfiles(use, short string, run func(repository catalog.Dir, args []string) error) *cobra.Command {
 	var folder string
 	cmd := command(use, short, func(cmd *cobra.Command, args []string) error {
-		// Profiles can be worked on outside any repository, too.
-		if source, err := workspace.Inspect(cmd.Context(), folder, ""); err == nil {
-			folder = source.Root
+		top, err := workspace.Top(cmd.Context(), folder)
+		if err != nil {
+			return err
 		}
-		return run(catalog.Dir(folder), args)
+		return run(catalog.Dir(top), args)
 	})
 	cmd.Flags().StringVar(&folder, "repo", ".", "the `folder` of the repository that holds the profiles")
 	return cmd

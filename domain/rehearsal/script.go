@@ -126,7 +126,15 @@ func (r *scriptReader) config(n *document.Node, absent *config.Config) *config.C
 // inputs binds the inputs as a run does, except that a required one may be left out. It is then not known.
 func (r *scriptReader) inputs(fields *document.Node, c *config.Config) map[string]any {
 	given, at := map[string]profile.Given{}, fields
+	var names []string
+	for _, in := range r.profile.Inputs {
+		names = append(names, in.Name)
+	}
 	for _, entry := range r.Entries(fields.Get("inputs"), "inputs") {
+		if !slices.Contains(names, entry.Key.Text) {
+			r.Problem(entry.Key, "The profile %s has no input %s.", r.profile.Name, document.Quote(entry.Key.Text)).Then("%s", document.Suggest(entry.Key.Text, names))
+			continue
+		}
 		at = fields.Get("inputs")
 		given[entry.Key.Text] = profile.Given{Text: entry.Value.Text}
 		if !entry.Value.Is(document.Scalar) {
@@ -138,11 +146,6 @@ func (r *scriptReader) inputs(fields *document.Node, c *config.Config) map[strin
 		_, supplied := given[in.Name]
 		return !supplied && in.Default == nil
 	})
-	for name := range given {
-		if !slices.ContainsFunc(p.Inputs, func(in profile.Input) bool { return in.Name == name }) {
-			p.Inputs = r.profile.Inputs // so that the refusal can suggest any of them
-		}
-	}
 	inputs, err := p.BindInputs(given, c.Value())
 	if refusal, ok := errors.AsType[*domain.Refusal](err); ok {
 		r.Refuse(at, refusal)

@@ -74,13 +74,16 @@ func Named(name string, repository Files) (Loaded, error) {
 	if err != nil {
 		return Loaded{}, err
 	}
-	main, isOwn := own[name]
+	mains, isOwn := own[name]
 	switch builtIn := slices.Contains(profiles.Names(), name); {
 	case builtIn && isOwn:
-		return Loaded{}, domain.Refuse(domain.Invalid, "%s reuses the name of the built-in profile %s.", repository.Show(main), name).
+		return Loaded{}, domain.Refuse(domain.Invalid, "%s reuses the name of the built-in profile %s.", repository.Show(mains[0]), name).
 			Then("Give it another name.")
+	case len(mains) > 1:
+		return Loaded{}, domain.Refuse(domain.Invalid, "%s and %s are both the profile %s.", repository.Show(mains[0]), repository.Show(mains[1]), name).
+			Then("Remove or rename one of them.")
 	case isOwn:
-		return load(repository, main)
+		return load(repository, mains[0])
 	case builtIn:
 		folder, err := profiles.Folder(name)
 		if err != nil {
@@ -104,17 +107,18 @@ func Names(repository Files) ([]string, error) {
 	return slices.Compact(names), err
 }
 
-// ownProfiles maps the name of each of a repository's profiles to its main file.
-func ownProfiles(repository Files) (map[string]string, error) {
+// ownProfiles maps the name of each of a repository's profiles to its main file. More than one is a mistake.
+func ownProfiles(repository Files) (map[string][]string, error) {
 	entries, err := repository.List(Folder)
-	own := map[string]string{}
+	own := map[string][]string{}
 	for _, entry := range entries {
 		switch ext := path.Ext(entry); ext {
 		case ".yaml", ".yml":
-			own[strings.TrimSuffix(entry, ext)] = path.Join(Folder, entry)
+			name := strings.TrimSuffix(entry, ext)
+			own[name] = append(own[name], path.Join(Folder, entry))
 		default:
 			if inside, _ := repository.List(path.Join(Folder, entry)); slices.Contains(inside, mainFile) {
-				own[entry] = path.Join(Folder, entry, mainFile)
+				own[entry] = append(own[entry], path.Join(Folder, entry, mainFile))
 			}
 		}
 	}

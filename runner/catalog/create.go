@@ -104,8 +104,8 @@ func checkFree(repository Dir, name string) error {
 		return domain.Refuse(domain.Conflict, "%s is the name of a built-in profile.", name).Then("Choose another, such as my-%s.", name)
 	}
 	own, err := ownProfiles(repository)
-	if main, exists := own[name]; exists {
-		return taken(repository.Show(main))
+	if mains, exists := own[name]; exists {
+		return taken(repository.Show(mains[0]))
 	}
 	return err
 }

@@ -45,7 +45,7 @@ func List(repository Files) ([]Listed, error) {
 		add(Listed{Name: name, BuiltIn: true}, committed{})
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
-		add(Listed{Name: name, File: repository.Show(own[name])}, repository)
+		add(Listed{Name: name, File: repository.Show(own[name][0])}, repository)
 	}
 	return all, nil
 }

@@ -17,8 +17,10 @@ func Missing(postgres bool) []programs.Program {
 	if _, err := exec.LookPath("git"); err != nil {
 		missing = append(missing, programs.Git)
 	}
-	if postgres && cluster.Missing() {
-		missing = append(missing, programs.Postgres)
+	if postgres {
+		if server, lacking := cluster.Missing(); lacking {
+			missing = append(missing, server)
+		}
 	}
 	if needsBubblewrap() {
 		missing = append(missing, programs.Bubblewrap)

@@ -52,6 +52,16 @@ func Inspect(ctx context.Context, dir, ref string) (Source, error) {
 	return source, nil
 }
 
+// Top returns the top folder of the repository that holds dir, which need not have a commit.
+// Outside any repository, and without git, that is dir.
+func Top(ctx context.Context, dir string) (string, error) {
+	repo, err := locate(ctx, dir)
+	if domain.IsRefusal(err, domain.Invalid) || domain.IsRefusal(err, domain.Unavailable) {
+		return dir, nil
+	}
+	return repo.root, err
+}
+
 // userRepo is where one of the user's repositories keeps its parts.
 type userRepo struct {
 	root   string

@@ -66,6 +66,13 @@ func run(out, version string, targets []string) error {
 	if err = errors.Join(err, os.MkdirAll(out, 0o755)); err != nil {
 		return err
 	}
+	// Earlier archives would stand beside checksums that do not cover them.
+	earlier, _ := filepath.Glob(filepath.Join(out, "chassis_*.tar.gz"))
+	for _, file := range earlier {
+		if err := os.Remove(file); err != nil {
+			return err
+		}
+	}
 	var sums bytes.Buffer
 	for _, target := range slices.Compact(slices.Sorted(slices.Values(targets))) {
 		name := "chassis_" + r.version + "_" + strings.ReplaceAll(target, "/", "_")

@@ -91,10 +91,18 @@ func named(setting string) ([]installation, error) {
 	return all, nil
 }
 
-// Missing says that no usable PostgreSQL is installed. A wrong setting is another matter, which no installing mends.
-func Missing() bool {
+// Missing says what to install, if no usable PostgreSQL is there. A wrong setting is another matter, which no installing mends.
+func Missing() (programs.Program, bool) {
 	found, err := installed()
-	return err == nil && !slices.ContainsFunc(found, func(in installation) bool { return in.major >= oldestMajor })
+	return insteadOf(found), err == nil && !slices.ContainsFunc(found, func(in installation) bool { return in.major >= oldestMajor })
+}
+
+// insteadOf is what to install beside installations that are all too old.
+func insteadOf(found []installation) programs.Program {
+	if len(found) > 0 {
+		return programs.NewerPostgres
+	}
+	return programs.Postgres
 }
 
 // Nearest returns the bin folder and the major version of the installation that
@@ -107,7 +115,7 @@ func Nearest(wanted int) (bin string, major int, err error) {
 	usable := slices.DeleteFunc(slices.Clone(found), func(in installation) bool { return in.major < oldestMajor })
 	if len(usable) == 0 {
 		return "", 0, domain.Refuse(domain.Unavailable, "Chassis needs PostgreSQL %d or later, and found %s.", oldestMajor, describe(found)).
-			Then("Install it with `%s`, or set %s to its bin folder.", programs.Command(programs.Postgres), binSetting)
+			Then("Install it with `%s`, or set %s to its bin folder.", programs.Command(insteadOf(found)), binSetting)
 	}
 	wanted = cmp.Or(wanted, usable[0].major)
 	distance := func(in installation) int { return max(in.major-wanted, 100*(wanted-in.major)) }
@@ -127,7 +135,7 @@ func (f folder) binaries() (string, error) {
 			return found[i].bin, nil
 		}
 		return "", domain.Refuse(domain.Unavailable, "Chassis needs PostgreSQL %d or later, and found %s.", oldestMajor, describe(found)).
-			Then("Install it with `%s`, or set %s to its bin folder, or CHASSIS_DATABASE_URL to a server.", programs.Command(programs.Postgres), binSetting)
+			Then("Install it with `%s`, or set %s to its bin folder, or CHASSIS_DATABASE_URL to a server.", programs.Command(insteadOf(found)), binSetting)
 	}
 	if err != nil {
 		return "", fmt.Errorf("read the database's version: %w", err)

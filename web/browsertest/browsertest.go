@@ -55,6 +55,8 @@ func Launch(t testing.TB, width, height int) *Browser {
 		"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync",
 		"disable-dev-shm-usage", "disable-extensions", "no-proxy-server", "use-mock-keychain",
 		"disable-breakpad", "disable-default-apps", "disable-component-extensions-with-background-pages", "disable-field-trial-config",
+		// Without a GPU, an endless animation keeps a core busy.
+		"force-prefers-reduced-motion",
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
