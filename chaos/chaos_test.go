@@ -104,7 +104,10 @@ func (w *world) sumUp(f facts) {
 	kinds, lost := map[runlog.Kind]int{}, int64(0)
 	for _, e := range f.runs {
 		for _, entry := range e.log {
-			kinds[entry.Kind]++
+			// The scenes always abandon work, and show nothing of the waves.
+			if e.shape.name != single.name {
+				kinds[entry.Kind]++
+			}
 		}
 	}
 	for _, n := range w.nodes {

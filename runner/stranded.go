@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -103,7 +104,8 @@ func (l *lookout) look(ctx context.Context) error {
 func matterOf(s storage.Stranding) string {
 	var needs []string
 	for _, d := range s.Declines {
-		needs = append(needs, d.Need)
+		// Some needs are named for their run, such as its commits.
+		needs = append(needs, strings.TrimSuffix(d.Need, " "+s.Run))
 	}
 	slices.Sort(needs)
 	return fmt.Sprintf("stranded %q", slices.Compact(needs))

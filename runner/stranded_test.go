@@ -47,11 +47,11 @@ func TestRunsThatStayStrandedAreAnnouncedOnceForEachLack(t *testing.T) {
 		_, _, err := r.Start(w.ctx, w.plan(id, "true"))
 		w.must(err)
 	}
-	decline("a", "disk")
-	decline("b", "disk")
+	decline("a", "commits a")
+	decline("b", "commits b")
 	listed, _, err := r.List(w.ctx, storage.Filter{})
 	w.must(err)
-	w.equal("the causes in the list", [][]string{listed[0].Stranded, listed[1].Stranded}, "[[] [small: It has no disk.]]")
+	w.equal("the causes in the list", [][]string{listed[0].Stranded, listed[1].Stranded}, "[[] [small: It has no commits b.]]")
 
 	look := func(l *lookout) (titles []string) {
 		w.must(l.look(w.ctx))

@@ -44,7 +44,7 @@ func (db *DB) Announce(ctx context.Context, matter string, m notice.Message) err
 			DELETE FROM chores WHERE name IN (
 				SELECT name FROM chores WHERE name LIKE 'announce %' AND name <> $1 AND taken_at < now() - interval '1 day' FOR UPDATE SKIP LOCKED)
 		), turn AS (
-			INSERT INTO chores AS c (name) VALUES ($1)
+			INSERT INTO chores AS c (name) SELECT $1 WHERE EXISTS (SELECT FROM channels)
 			ON CONFLICT (name) DO UPDATE SET taken_at = now() WHERE c.taken_at <= now() - interval '6 hours' RETURNING name
 		)
 		SELECT enqueue_notices('{written}', $2) FROM turn`,

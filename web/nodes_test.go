@@ -36,7 +36,7 @@ func (s *site) strand(id string) {
 	s.until(id, "without a node", func(state.Summary) bool {
 		causes, err := s.runner.Stranded(s.t.Context(), id)
 		ok(s.t, err)
-		return len(causes) > 0
+		return strings.Contains(fmt.Sprint(causes), "Free some space")
 	})
 }
 
@@ -45,12 +45,15 @@ func TestTheOverviewHasAStrandedRunAmongThoseThatWait(t *testing.T) {
 	s := newSite(t)
 	s.strand("overnight")
 	for show, want := range map[string]string{"": "0 1", views.ShowWaiting: "0 1", views.ShowRunning: "1 0", views.ShowNeedsYou: "0 0"} {
-		loaded, err := s.overview(t.Context(), views.Overview{Show: show}, "")
-		ok(t, err)
-		page, _ := loaded.(views.Overview)
-		equal(t, "the running and the waiting runs of "+show, fmt.Sprint(len(page.Running.Runs), len(page.Waiting.Runs)), want)
-		html, err := htmlOf(t.Context(), page.Page(views.Viewer{}).Body)
-		ok(t, err)
-		equal(t, "whether "+show+" says why", strings.Contains(string(html), "Free some space"), show != views.ShowNeedsYou)
+		// A node withdraws its declines now and then, to look again.
+		eventually(t, "the overview of "+show+" has the running and the waiting runs "+want+", and says why", func() bool {
+			loaded, err := s.overview(t.Context(), views.Overview{Show: show}, "")
+			ok(t, err)
+			page, _ := loaded.(views.Overview)
+			html, err := htmlOf(t.Context(), page.Page(views.Viewer{}).Body)
+			ok(t, err)
+			return fmt.Sprint(len(page.Running.Runs), len(page.Waiting.Runs)) == want &&
+				strings.Contains(string(html), "Free some space") == (show != views.ShowNeedsYou)
+		})
 	}
 }

@@ -58,7 +58,7 @@ func (a *app) serveCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&address, "listen", "", listenUsage)
 	cmd.Flags().StringVar((*string)(&node.role), "role", string(domain.AllNode), "this node's `role`: all, web (drives no run) or runner (serves no page)")
-	cmd.Flags().StringSliceVar(&node.providers, "providers", nil, "take dispatches for these `names` only (default all that are here)")
+	cmd.Flags().StringSliceVar(&node.providers, "providers", nil, "take dispatches for these `names` only, where handoff is one (default all that are here)")
 	cmd.Flags().DurationVar(&node.drain, "drain", defaultDrain, "the `time` that work under way gets to finish after SIGTERM")
 	a.tls.addFlags(cmd)
 	return cmd

@@ -48,6 +48,8 @@ type Message struct {
 
 	Run  string `json:"run,omitempty"`
 	Fork string `json:"fork,omitempty"`
+	// Others counts the further runs that it speaks of. It is sent whatever becomes of the first.
+	Others int `json:"others,omitempty"`
 	// Seq and Head are the number and the hash of the log's last entry when the message was caused.
 	Seq  int64         `json:"seq,omitempty"`
 	Head domain.Digest `json:"head,omitempty"`
@@ -101,7 +103,7 @@ func (m Message) Stale(run state.Summary, now time.Time) string {
 		if !slices.ContainsFunc(run.Active, signedOut) {
 			return "The run no longer waited for a sign-in."
 		}
-	case m.Kind == Stranded:
+	case m.Kind == Stranded && m.Others == 0:
 		// Nodes withdraw their declines now and then to look again, so only an entry shows that the wait is over.
 		if run.Seq > m.Seq && len(run.Stranded) == 0 {
 			return "The run no longer waited for a node."

@@ -118,7 +118,7 @@ func StrandedOf(sum state.Summary, others int, now time.Time) Message {
 	if others > 0 {
 		title = sum.ID + " and " + domain.Plural(others, "other run") + " are waiting for a node"
 	}
-	about := Message{At: now, Path: "/runs/" + sum.ID, Run: sum.ID, Seq: sum.Seq, Head: sum.Head}
+	about := Message{At: now, Path: "/runs/" + sum.ID, Run: sum.ID, Others: others, Seq: sum.Seq, Head: sum.Head}
 	// The causes come last, because a long body loses its end.
 	lines := []string{"Nothing is spent meanwhile, and work goes on by itself once a node can take it.", origin(sum)}
 	return about.saying(Stranded, title, append(lines, sum.Stranded...)...)

@@ -57,3 +57,10 @@ func TestWordOfAStrandedRunIsStaleOnceThatHasMovedOn(t *testing.T) {
 		}
 	}
 }
+
+func TestWordOfManyStrandedRunsOutlastsTheFirstOfThem(t *testing.T) {
+	m := StrandedOf(state.Summary{ID: "run", Seq: 3, Stranded: []string{"No node is up."}}, 40, time.Time{})
+	if why := m.Stale(state.Summary{Seq: 4}, time.Time{}); why != "" {
+		t.Errorf("it is stale: %s", why)
+	}
+}

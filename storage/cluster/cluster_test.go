@@ -323,3 +323,15 @@ func TestMissingPostgresNamesTheInstallCommand(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAPostgresThatIsTooOldIsNotInstalledAgain(t *testing.T) {
+	bin := t.TempDir()
+	for _, program := range []string{"postgres", "initdb"} {
+		// A child that is forked while a script is open for writing would keep it from being run.
+		ok(t, exec.Command("sh", "-c", `printf '#!/bin/sh\necho "postgres (PostgreSQL) 13.20"\n' >"$1" && chmod 755 "$1"`, "sh", filepath.Join(bin, program)).Run())
+	}
+	t.Setenv(binSetting, bin)
+	if wanted, missing := Missing(); !missing || !strings.HasSuffix(programs.Command(wanted), "17") {
+		t.Errorf("missing is %v, and the command is %s", missing, programs.Command(wanted))
+	}
+}
