@@ -105,7 +105,7 @@ func (w *world) sumUp(f facts) {
 	for _, e := range f.runs {
 		for _, entry := range e.log {
 			// The scenes always abandon work, and show nothing of the waves.
-			if e.shape.name != single.name {
+			if e.name != single.name {
 				kinds[entry.Kind]++
 			}
 		}
