@@ -78,6 +78,10 @@ func newEnvironment(t testing.TB) []string {
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
 	}
+	if _, measuring := t.(*testing.B); !measuring {
+		// A short command would spend a seventh of its time collecting garbage.
+		env = append(env, "GOGC=400")
+	}
 	if postgres, err := exec.LookPath("postgres"); err == nil {
 		env = append(env, "CHASSIS_POSTGRES_BIN="+filepath.Dir(postgres))
 	}

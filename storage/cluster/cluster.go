@@ -55,6 +55,11 @@ func JoinTemporary(ctx context.Context) (*Member, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a temporary cluster: %w", err)
 	}
+	return JoinTemporaryAt(ctx, home)
+}
+
+// JoinTemporaryAt is JoinTemporary in a home that the caller has made, and gives up.
+func JoinTemporaryAt(ctx context.Context, home string) (*Member, error) {
 	member, err := join(ctx, home, true)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(home))

@@ -13,7 +13,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"flag"
 	"fmt"
 	"net/url"
 	"os"
@@ -22,7 +21,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"chassis/storage"
 	"chassis/storage/cluster"
@@ -104,14 +103,11 @@ var server = sync.OnceValues(func() (*url.URL, error) {
 	}
 	address := os.Getenv("CHASSIS_TEST_DATABASE_URL")
 	if address == "" {
-		member, err := cluster.JoinTemporary(context.Background())
+		member, err := clusterIn(context.Background(), quickFolder())
 		if err != nil {
 			return nil, err
 		}
 		shared.member, address = member, member.URL()
-		if err := Hasten(address); err != nil {
-			return nil, err
-		}
 	}
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme == "" {
@@ -163,36 +159,22 @@ func create(source string) (name, address string, err error) {
 
 func drop(name string) error { return administer("DROP DATABASE " + name + " WITH (FORCE)") }
 
-func administer(sql string) error {
+// admin makes and drops the databases. A new connection would cost as much as its statement.
+var admin = sync.OnceValues(func() (*pgxpool.Pool, error) {
 	base, err := server()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return execute(base.String(), sql)
-}
+	return pgxpool.New(context.Background(), base.String())
+})
 
-// Hasten spares a temporary cluster the work that only guards against a crash of the machine.
-// While benchmarks run it does nothing, since they measure that work too.
-func Hasten(address string) error {
-	if flag.Lookup("test.bench").Value.String() != "" {
-		return nil
-	}
-	return execute(address, "ALTER SYSTEM SET fsync = off", "ALTER SYSTEM SET full_page_writes = off",
-		"ALTER SYSTEM SET wal_init_zero = off", "SELECT pg_reload_conf()")
-}
-
-func execute(address string, statements ...string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	conn, err := pgx.Connect(ctx, address)
+func administer(sql string) error {
+	pool, err := admin()
 	if err != nil {
 		return err
 	}
-	defer conn.Close(ctx)
-	for _, sql := range statements {
-		if _, err := conn.Exec(ctx, sql); err != nil {
-			return err
-		}
-	}
-	return nil
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	_, err = pool.Exec(ctx, sql)
+	return err
 }

@@ -35,7 +35,7 @@ func Pooler(t testing.TB, address, mode string) string {
 		program = "/usr/sbin/pgbouncer"
 	}
 	target, err := pgconn.ParseConfig(address)
-	dir, dirErr := os.MkdirTemp("", "chassis-pooler-")
+	dir, dirErr := os.MkdirTemp(quickFolder(), "chassis-pooler-")
 	if err := errors.Join(err, dirErr); err != nil {
 		t.Fatalf("pgtest: %v", err)
 	}

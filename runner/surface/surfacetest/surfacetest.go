@@ -18,7 +18,6 @@ import (
 
 	"chassis/domain/surface"
 	"chassis/runner/surface/capture"
-	"chassis/storage/cluster"
 	"chassis/storage/pgtest"
 )
 
@@ -90,14 +89,11 @@ func Start(t testing.TB, version Version) Database {
 		starting.RLock()
 		defer starting.RUnlock()
 	}
-	member, err := cluster.JoinTemporary(t.Context())
+	member, err := pgtest.Cluster(t.Context())
 	if err != nil {
 		t.Fatalf("start the %s PostgreSQL: %v", version, err)
 	}
 	t.Cleanup(member.Leave)
-	if err := pgtest.Hasten(member.URL()); err != nil {
-		t.Fatal(err)
-	}
 	return Database{URL: member.URL()}
 }
 
