@@ -185,7 +185,8 @@ func (b *Browser) SignIn(name, password string) {
 func (b *Browser) Wait(expression string) {
 	b.t.Helper()
 	b.must("wait for "+expression, func(ctx context.Context) error {
-		for {
+		// Each look may lay the page out again, so a long wait looks seldom.
+		for pause := 10 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 			// An error here is usually a page that is being replaced.
 			if holds, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")); err == nil && holds {
 				return nil
@@ -193,7 +194,7 @@ func (b *Browser) Wait(expression string) {
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
-			case <-time.After(25 * time.Millisecond):
+			case <-time.After(pause):
 			}
 		}
 	})
