@@ -109,8 +109,14 @@ func (db *DB) echo(ctx context.Context) error {
 	}
 	waiting, cancel := context.WithTimeout(ctx, echoWait)
 	defer cancel()
-	if _, err = conn.WaitForNotification(waiting); err != nil && waiting.Err() != nil {
-		return errNoEcho
+	for {
+		heard, err := conn.WaitForNotification(waiting)
+		switch {
+		case err != nil && waiting.Err() != nil:
+			return errNoEcho
+		// A shared backend may have passed on what another of its clients listened for.
+		case err != nil || heard.Channel == channel:
+			return err
+		}
 	}
-	return err
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"chassis/domain"
 	"chassis/storage"
 	"chassis/storage/pgtest"
@@ -79,5 +81,33 @@ func TestAPoolerThatCannotWorkIsRefused(t *testing.T) {
 		if !strings.Contains(err.Error(), cases[i].want) || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("got %v, want %q and no password", err, cases[i].want)
 		}
+	}
+}
+
+// A pooler passes on whatever a backend hears during a statement, such as the echo of a node that starts at the same time.
+func TestAnotherListenersNotificationIsNoEcho(t *testing.T) {
+	t.Parallel()
+	ctx, url := t.Context(), pgtest.URL(t)
+	pooled := pgtest.Pooler(t, url, "transaction")
+	earlier, err := pgconn.Connect(ctx, pooled)
+	ok(t, err)
+	ok(t, errors.Join(earlier.Exec(ctx, "LISTEN other").Close(), earlier.Close(ctx)))
+	notifier, err := pgconn.Connect(ctx, url)
+	ok(t, err)
+	defer notifier.Close(ctx)
+	results := together(5, func(i int) (err error) {
+		if i > 0 {
+			time.Sleep(time.Duration(i) * 100 * time.Millisecond)
+			_, err = storage.OpenPooled(ctx, pooled, "")
+			return err
+		}
+		for until := time.Now().Add(600 * time.Millisecond); err == nil && time.Now().Before(until); {
+			err = notifier.Exec(ctx, "NOTIFY other").Close()
+		}
+		return err
+	})
+	ok(t, results[0])
+	for _, err := range results[1:] {
+		refused(t, err, domain.Invalid)
 	}
 }
