@@ -65,10 +65,12 @@ func untilSignalled() (context.Context, func()) {
 	go func() {
 		select {
 		case s := <-signals:
+			// First, or a second signal that follows at once would be swallowed.
+			signal.Stop(signals)
 			cancel(exitStatus(128 + s.(syscall.Signal)))
 		case <-ctx.Done():
+			signal.Stop(signals)
 		}
-		signal.Stop(signals)
 	}()
 	return ctx, func() { cancel(nil) }
 }
