@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +10,7 @@ import (
 	"sync"
 
 	"chassis/cmd/chassis/demo"
+	"chassis/storage/cachetest"
 )
 
 // seedingGo is a go that begins each new build cache as a copy of another.
@@ -37,35 +37,22 @@ func (term terminal) withWarmGo() terminal {
 
 // seedCache is a build cache with as much of the standard library as the demo's sample needs.
 // It is made once for each version of Go, and stays in the user's cache folder.
-var seedCache = sync.OnceValues(func() (string, error) {
-	caches, err := os.UserCacheDir()
+var seedCache = sync.OnceValues(func() (string, error) { return cachetest.Folder(runtime.Version(), buildSample) })
+
+func buildSample(cache string) error {
+	home, err := os.MkdirTemp("", "chassis-sample-")
 	if err != nil {
-		return "", err
+		return err
 	}
-	seed := filepath.Join(caches, "chassis-tests", runtime.Version())
-	if _, err := os.Stat(seed); err == nil {
-		return seed, nil
-	}
-	if err := os.MkdirAll(filepath.Dir(seed), 0o755); err != nil {
-		return "", err
-	}
-	draft, err := os.MkdirTemp(filepath.Dir(seed), "draft-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(draft)
-	sample, cache := filepath.Join(draft, "sample"), filepath.Join(draft, "cache")
+	defer os.RemoveAll(home)
+	sample := filepath.Join(home, "sample")
 	if err := demo.Create(context.Background(), sample); err != nil {
-		return "", err
+		return err
 	}
 	build := exec.Command("sh", "-ec", "go test -run '^$' ./...; go vet ./...")
-	build.Dir, build.Env = sample, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + draft, "GOCACHE=" + cache, "CGO_ENABLED=0", "GOTOOLCHAIN=local"}
+	build.Dir, build.Env = sample, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GOCACHE=" + cache, "CGO_ENABLED=0", "GOTOOLCHAIN=local"}
 	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build the sample: %w: %s", err, output)
+		return fmt.Errorf("build the sample: %w: %s", err, output)
 	}
-	// Another test binary may have been quicker.
-	if err := os.Rename(cache, seed); err != nil && !errors.Is(err, os.ErrExist) {
-		return "", err
-	}
-	return seed, nil
-})
+	return nil
+}

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"chassis/domain"
+	"chassis/storage/cachetest"
 	"chassis/storage/cluster"
 )
 
@@ -70,31 +71,8 @@ func blankHome(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	caches, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
 	kind := domain.DigestOf(fmt.Append(nil, bin, program.ModTime().UnixNano(), hasty)).Short()
-	home := filepath.Join(caches, "chassis-tests", "postgres-"+kind)
-	if _, err := os.Stat(home); err == nil {
-		return home, nil
-	}
-	if err := os.MkdirAll(filepath.Dir(home), 0o755); err != nil {
-		return "", err
-	}
-	draft, err := os.MkdirTemp(filepath.Dir(home), "draft-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(draft)
-	if err := makeBlank(ctx, draft); err != nil {
-		return "", err
-	}
-	// Another test may have been quicker.
-	if err := os.Rename(draft, home); err != nil && !errors.Is(err, os.ErrExist) {
-		return "", err
-	}
-	return home, nil
+	return cachetest.Folder("postgres-"+kind, func(home string) error { return makeBlank(ctx, home) })
 }
 
 func makeBlank(ctx context.Context, home string) error {
