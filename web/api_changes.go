@@ -77,9 +77,9 @@ func (s *Server) unblockItem(c echo.Context) error {
 // GET /api/v1/runs/:id/tasks
 func (s *Server) listTasks(c echo.Context) error {
 	status, badStatus := oneOf(c, "status", queue.Statuses()...)
-	offset, badOffset := count(c, "offset")
+	offset, badCursor := count(c, "cursor")
 	limit, badLimit := count(c, "limit")
-	if err := errors.Join(badStatus, badOffset, badLimit); err != nil {
+	if err := errors.Join(badStatus, badCursor, badLimit); err != nil {
 		return err
 	}
 	_, q, err := s.queueOf(c.Request().Context(), param(c, "id"), runner.Run{})
@@ -91,7 +91,7 @@ func (s *Server) listTasks(c echo.Context) error {
 		return err
 	}
 	if next := int(offset) + len(entries); next < q.Count(status) {
-		s.linkNext(c, "offset", strconv.Itoa(next))
+		s.linkNext(c, "cursor", strconv.Itoa(next))
 	}
 	return c.JSON(http.StatusOK, queue.Listing{Queue: q, Entries: entries})
 }

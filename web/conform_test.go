@@ -107,7 +107,7 @@ func conforms(request *http.Request, sent string, r reply) error {
 	switch {
 	case request.Method == http.MethodHead || r.header.Get("Content-Encoding") != "" || i < 0 && !strings.HasPrefix(path, "/api/"):
 		return nil
-	case r.status >= http.StatusBadRequest:
+	case r.status >= http.StatusBadRequest && (i < 0 || d.at(d.operations[i].pointer+"/responses/"+strconv.Itoa(r.status)) == nil):
 		if err := d.fits("/components/responses/Error", r.body); err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func conforms(request *http.Request, sent string, r reply) error {
 	case i < 0:
 		return fmt.Errorf("it has no such operation")
 	}
-	if err := d.accepts(d.operations[i], request.URL.Query(), sent); err != nil {
+	if err := d.accepts(d.operations[i], request.URL.Query(), sent); err != nil && r.status < http.StatusBadRequest {
 		return fmt.Errorf("the request succeeded: %w", err)
 	}
 	return d.replies(d.resolved(d.operations[i].pointer+"/responses/"+strconv.Itoa(r.status)), r)

@@ -3,7 +3,7 @@ openapi: "3.1.0"
 info:
   title: Chassis
   version: "1"
-  description: "The JSON API of a Chassis server. x-least-role is the role that an operation needs: viewer, member, approver or admin, each including those before it. Every GET also answers HEAD. Replies may gain members, so ignore those that you do not know. An operator's tools at /mcp follow MCP, and are not described here."
+  description: "The JSON API of a Chassis server. x-least-role is the role that an operation needs: viewer, member, approver or admin, each including those before it. Every GET also answers HEAD. Replies may gain members, so ignore those that you do not know."
 servers: [{url: /}]
 security: [{token: []}]
 paths:
@@ -215,8 +215,8 @@ paths:
       parameters:
         - {$ref: "#/components/parameters/id"}
         - {name: status, in: query, schema: {type: string, enum: [running, blocked, queued, unfinished, done, already_satisfied]}}
-        - {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
         - {name: limit, in: query, description: "More than 1,000 counts as 1,000, and 0 as the default.", schema: {type: integer, minimum: 0, default: 100}}
+        - {name: cursor, in: query, description: Comes from the Link header., schema: {type: string}}
       responses:
         "200":
           description: The goal, and one page of tasks.
@@ -784,6 +784,22 @@ paths:
       x-least-role: viewer
       responses:
         "200": {description: An OpenAPI document., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /mcp:
+    post:
+      operationId: callTools
+      tags: [operator]
+      summary: Send a message to the operator's tools
+      description: MCP's streamable HTTP, without sessions. Accept must name application/json and text/event-stream. The method tools/list describes the tools.
+      x-least-role: member
+      requestBody:
+        required: true
+        content: {application/json: {schema: {description: A JSON-RPC message., type: object}}}
+      responses:
+        "200": {description: The JSON-RPC reply., content: {application/json: {schema: {type: object, required: [jsonrpc]}}}}
+        "202": {description: A notification was taken.}
+        "400": {description: The request breaks MCP's rules., content: {text/plain: {}, application/json: {schema: {type: object}}}}
+        "415": {description: The body is not declared as JSON., content: {text/plain: {}}}
         default: {$ref: "#/components/responses/Error"}
   /healthz:
     get:

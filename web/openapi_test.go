@@ -36,7 +36,7 @@ func TestTheDescriptionMatchesTheRoutes(t *testing.T) {
 	equal(t, "the version", decode[struct{ OpenAPI string }](admin.get("/api/v1/openapi.json").is(http.StatusOK)).OpenAPI, "3.1.0")
 	undescribed := map[string]bool{}
 	for _, route := range s.echo.Routes() {
-		if route.Method != http.MethodHead && (strings.HasPrefix(route.Path, "/api/") || route.Path == "/healthz" || route.Path == "/metrics") {
+		if route.Method != http.MethodHead && (strings.HasPrefix(route.Path, "/api/") || slices.Contains([]string{"/healthz", "/metrics", MCPPath}, route.Path)) {
 			undescribed[route.Method+" "+route.Path] = true
 		}
 	}
@@ -50,7 +50,7 @@ func TestTheDescriptionMatchesTheRoutes(t *testing.T) {
 		if want := leastRole[route]; open != (want == anyone) || role != map[bool]string{true: "none", false: string(want)}[open] {
 			t.Errorf("openapi.yaml gives %s the role %v, and it needs %q", route, role, want)
 		}
-		if op.method == http.MethodPost && !strings.Contains(path, "/passkeys/") {
+		if op.method == http.MethodPost && !strings.Contains(path, "/passkeys/") && path != MCPPath {
 			admin.post(path, `{"mistyped": 1}`).refused(http.StatusBadRequest, domain.Invalid).says("mistyped")
 		}
 		for _, name := range d.query(op) {

@@ -26,7 +26,7 @@ func (s *Server) mountTasks(live func(string, screenOpener), get func(string, do
 	live("/runs/:id/tasks/:position", s.taskScreen)
 	post("/runs/:id/tasks", s.steerTasks)
 
-	get(apiPrefix+"/runs/:id/tasks", domain.Viewer, taking(s.listTasks, "status", "offset", "limit"))
+	get(apiPrefix+"/runs/:id/tasks", domain.Viewer, taking(s.listTasks, "status", "limit", "cursor"))
 	post(apiPrefix+"/runs/:id/inputs/:name", s.setInput)
 	post(apiPrefix+"/runs/:id/inputs/:name/items", s.addItems)
 	post(apiPrefix+"/runs/:id/unblock", s.unblockItem)
