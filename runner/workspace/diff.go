@@ -18,7 +18,7 @@ func (r *Repo) Changes(ctx context.Context, from, to, baseline domain.Commit) ([
 	if err := r.checkNames(from, to); err != nil {
 		return nil, err
 	}
-	records, err := r.git().records(ctx, "diff-tree", "-r", "--raw", "-z", "--no-renames", "--ignore-submodules=none", string(from), string(to))
+	records, err := r.differences(ctx, from, to)
 	if err != nil || len(records) == 0 {
 		return nil, r.explain(ctx, err, from, to)
 	}
@@ -59,6 +59,12 @@ func (r *Repo) Changes(ctx context.Context, from, to, baseline domain.Commit) ([
 		return nil
 	})
 	return changes, err
+}
+
+// differences returns two records for each path that differs: its modes, objects and status, then its name.
+func (r *Repo) differences(ctx context.Context, from, to domain.Commit) ([]string, error) {
+	out, err := r.ask(ctx, "diff-tree", "-r", "--raw", "-z", "--no-renames", "--ignore-submodules=none", string(from), string(to))
+	return recordsIn(out), err
 }
 
 // readable returns a path as text, and whether it had to be quoted for that.

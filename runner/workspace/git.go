@@ -162,10 +162,14 @@ func (g git) line(ctx context.Context, args ...string) (string, error) {
 // records returns the NUL-ended records that git printed.
 func (g git) records(ctx context.Context, args ...string) ([]string, error) {
 	out, err := g.output(ctx, args...)
+	return recordsIn(out), err
+}
+
+func recordsIn(out string) []string {
 	if out == "" {
-		return nil, err
+		return nil
 	}
-	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00"), err
+	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
 }
 
 // gitError is a git command that ran and failed.

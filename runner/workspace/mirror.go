@@ -20,7 +20,8 @@ type Repo struct {
 	dir    string
 	source userRepo
 	// shared is set on one run's part of a mirror: the mirror itself, which holds only the user's history.
-	shared *Repo
+	shared  *Repo
+	answers answers
 }
 
 // Open returns the mirror of the repository at sourceRoot, and creates it in
@@ -135,7 +136,13 @@ func (r *Repo) Has(ctx context.Context, commit domain.Commit) (bool, error) {
 	if !r.isObjectName(string(commit)) {
 		return false, nil
 	}
+	if _, held := r.answers.recall(heldQuestion(commit)); held {
+		return true, nil
+	}
 	held, err := heldCommits(ctx, r.git(), []string{string(commit)})
+	if len(held) == 1 {
+		r.answers.remember(heldQuestion(commit), "")
+	}
 	return len(held) == 1, err
 }
 
@@ -195,6 +202,7 @@ func (r *Repo) keep(run string, commit domain.Commit) error {
 	if err := os.MkdirAll(filepath.Dir(ref), 0o777); err != nil {
 		return err
 	}
+	r.answers.remember(heldQuestion(commit), "")
 	return replaceFile(r.dir, ref, []byte(commit+"\n"))
 }
 
@@ -212,6 +220,7 @@ func (r *Repo) commit(ctx context.Context, run, tree, message string, parents ..
 	if err != nil {
 		return "", err
 	}
+	r.answers.remember(treeQuestion(domain.Commit(name)), tree)
 	return domain.Commit(name), r.keep(run, domain.Commit(name))
 }
 

@@ -37,8 +37,8 @@ func (r *Repo) Tree(ctx context.Context, commit domain.Commit) (string, error) {
 	if err := r.checkNames(commit); err != nil {
 		return "", err
 	}
-	tree, err := r.git().line(ctx, "rev-parse", "--verify", string(commit)+"^{tree}")
-	return tree, r.explain(ctx, err, commit)
+	tree, err := r.ask(ctx, treeQuestion(commit)...)
+	return strings.TrimSpace(tree), r.explain(ctx, err, commit)
 }
 
 // Files lists everything in a commit but its folders, in git's order.
@@ -64,10 +64,11 @@ func (r *Repo) list(ctx context.Context, commit domain.Commit, args ...string) (
 	if err := r.checkNames(commit); err != nil {
 		return nil, err
 	}
-	records, err := r.git().withEnv("GIT_LITERAL_PATHSPECS=1").records(ctx, append([]string{"ls-tree", "-z", "--long"}, args...)...)
+	listing, err := r.ask(ctx, append([]string{"ls-tree", "-z", "--long"}, args...)...)
 	if err != nil {
 		return nil, r.explain(ctx, err, commit)
 	}
+	records := recordsIn(listing)
 	files := make([]File, 0, len(records))
 	for _, record := range records {
 		about, path, _ := strings.Cut(record, "\t")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"chassis/domain"
@@ -81,8 +82,8 @@ func (c *Checkout) undo(ctx context.Context, drifted []drift) error {
 func (c *Checkout) reset(ctx context.Context, drifted []drift, commit domain.Commit) error {
 	if commit != c.Commit {
 		// New attributes may change the line ends of files that git would leave alone.
-		err := c.repo.git().run(ctx, "diff-tree", "-r", "--quiet", string(c.Commit), string(commit), "--", ":(glob)**/.gitattributes")
-		if err != nil {
+		records, err := c.repo.differences(ctx, c.Commit, commit)
+		if err != nil || slices.ContainsFunc(records, func(name string) bool { return filepath.Base(name) == ".gitattributes" }) {
 			return errors.Join(errUnfit, err)
 		}
 	}

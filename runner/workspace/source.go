@@ -83,7 +83,12 @@ func locate(ctx context.Context, dir string) (userRepo, error) {
 		return userRepo{}, domain.Refuse(domain.NotFound, "There is no folder at %q that Chassis can open.", dir).
 			Then("Give the folder of a git repository with --repo.")
 	}
-	out, err := userGit(dir).line(ctx, "rev-parse", "--is-inside-work-tree", "--show-object-format", "--path-format=absolute", "--git-common-dir")
+	// One process is enough, unless there is no working tree or a path has a line break in it.
+	out, err := userGit(dir).line(ctx, "rev-parse", "--is-inside-work-tree", "--show-object-format", "--path-format=absolute", "--git-common-dir", "--show-toplevel")
+	if lines := strings.Split(out, "\n"); err == nil && len(lines) == 4 && lines[0] == "true" {
+		return userRepo{format: lines[1], common: lines[2], root: lines[3]}, nil
+	}
+	out, err = userGit(dir).line(ctx, "rev-parse", "--is-inside-work-tree", "--show-object-format", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
 		return userRepo{}, explainUnopened(dir, err)
 	}
