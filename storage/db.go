@@ -64,12 +64,12 @@ func OpenPooled(ctx context.Context, url, direct string) (*DB, error) {
 	}
 	config.BeforeConnect = db.beforeConnect
 	// The pools outlive ctx, and connect only on first use.
-	if db.pool.plain, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+	if db.pool, err = newPool(context.WithoutCancel(ctx), config); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
 	config = config.Copy()
 	config.MaxConns = poolSize
-	if db.locking.plain, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+	if db.locking, err = newPool(context.WithoutCancel(ctx), config); err != nil {
 		db.pool.plain.Close()
 		return nil, fmt.Errorf("open the database: %w", err)
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"chassis/migrations"
 )
@@ -107,7 +106,7 @@ func unmigrated(ctx context.Context, url string) (db *DB, disconnect func(), err
 	}
 	config.MaxConns = max(config.MaxConns, 2)
 	db = &DB{}
-	if db.pool.plain, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+	if db.pool, err = newPool(ctx, config); err != nil {
 		return nil, nil, fmt.Errorf("open the database: %w", err)
 	}
 	if err := db.checkServer(ctx); err != nil {
