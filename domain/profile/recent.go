@@ -43,3 +43,38 @@ func recall(source Source) *Profile {
 	}
 	return nil
 }
+
+// recallUnchanged returns a recent profile whose main file and other files still hold the same bytes.
+func recallUnchanged(name string, main []byte, read func(string) ([]byte, error)) (parsed, bool) {
+	recent.Lock()
+	all := slices.Clone(recent.parsed)
+	recent.Unlock()
+	for _, p := range slices.Backward(all) {
+		if p.source.Name != name || p.source.Main != string(main) {
+			continue
+		}
+		for relative, text := range p.source.Files {
+			if read == nil {
+				return parsed{}, false
+			}
+			if content, err := read(relative); err != nil || string(content) != text {
+				return parsed{}, false
+			}
+		}
+		remember(p.source, p.profile)
+		p.source.Files = maps.Clone(p.source.Files)
+		return p, true
+	}
+	return parsed{}, false
+}
+
+// onceEach lets a profile that has changed be parsed from the very bytes that were compared.
+func onceEach(read func(string) ([]byte, error)) func(string) ([]byte, error) {
+	reads := map[string]func() ([]byte, error){}
+	return func(relative string) ([]byte, error) {
+		if reads[relative] == nil {
+			reads[relative] = sync.OnceValues(func() ([]byte, error) { return read(relative) })
+		}
+		return reads[relative]()
+	}
+}

@@ -31,6 +31,12 @@ type Source struct {
 // with a clean, slash-separated path that stays within the profile's folder;
 // read must not follow a link out of it. A nil read has no files.
 func Load(name string, main []byte, read func(relative string) ([]byte, error)) (*Profile, Source, error) {
+	if read != nil {
+		read = onceEach(read)
+	}
+	if earlier, found := recallUnchanged(name, main, read); found {
+		return earlier.profile, earlier.source, nil
+	}
 	profile, source, err := load(name, main, read)
 	if err == nil {
 		remember(source, profile)
