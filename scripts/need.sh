@@ -73,6 +73,10 @@ for thing; do
 	chromium)
 		has chromium || has chromium-browser || has google-chrome ||
 			install Chromium "chromium fonts-liberation" chromium "--cask chromium"
+		# Only Debian has it. Elsewhere the whole browser serves, more slowly.
+		if ! has chromium-headless-shell && apt-cache show chromium-headless-shell >/dev/null 2>&1; then
+			install "Chromium's headless shell" chromium-headless-shell "" ""
+		fi
 		;;
 	cc)
 		has gcc || has clang || install "A C compiler" "gcc libc6-dev" gcc gcc

@@ -130,7 +130,12 @@ func (s *site) checkLook(b *browsertest.Browser, name string) {
 	}
 	// Only colours differ in the dark, so the other rules run once.
 	onlyRules := map[string][]string{"dark": {"color-contrast", "link-in-text-block"}}
-	for _, scheme := range []string{"dark", "light"} {
+	// Changing the scheme styles the page again, so the one that it has goes first.
+	schemes := []string{"light", "dark"}
+	if browsertest.Eval[bool](b, `matchMedia("(prefers-color-scheme: dark)").matches`) {
+		slices.Reverse(schemes)
+	}
+	for _, scheme := range schemes {
 		b.Scheme(scheme)
 		b.Wait(noTransitions)
 		for _, finding := range b.AccessibilityFindings(onlyRules[scheme]...) {

@@ -70,7 +70,7 @@ func TestAPhoneIsPairedNotifiedSignedInByPasskeyAndApproves(t *testing.T) {
 	laptop.WaitText("which is loopback: a phone cannot open them")
 	s.checkLook(laptop, "pairing-code")
 
-	phone := browsertest.Launch(t, 390, 844)
+	phone := browsertest.LaunchWhole(t, 390, 844)
 	phone.AddAuthenticator()
 	phone.AllowNotifications(origin)
 	phone.Open(browsertest.Eval[string](laptop, `document.querySelector("pre").textContent`))
@@ -171,7 +171,7 @@ func TestTheAppSubscribesKeepsNothingPrivateAndIsHonestOffline(t *testing.T) {
 	t.Cleanup(service.Close)
 	key, err := ecdh.P256().GenerateKey(rand.Reader)
 	ok(t, err)
-	phone := browsertest.Launch(t, 390, 844)
+	phone := browsertest.LaunchWhole(t, 390, 844)
 	phone.AllowNotifications(public)
 	phone.BeforeEachPage(fmt.Sprintf(`{
 		const json = { endpoint: %q, expirationTime: null, keys: { p256dh: %q, auth: "AAAAAAAAAAAAAAAAAAAAAA" } };

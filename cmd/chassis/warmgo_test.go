@@ -13,10 +13,10 @@ import (
 	"chassis/storage/cachetest"
 )
 
-// seedingGo is a go that begins each new build cache as a copy of another.
+// seedingGo is a go that begins each new build cache as a copy of another, and leaves vetting to go vet.
 const seedingGo = `#!/bin/sh
 if [ -n "$GOCACHE" ] && [ ! -e "$GOCACHE" ]; then cp -R '%s' "$GOCACHE.$$" && mv "$GOCACHE.$$" "$GOCACHE"; fi
-exec '%s' "$@"
+GOFLAGS="$GOFLAGS -vet=off" exec '%s' "$@"
 `
 
 // withWarmGo is withGo for a run that keeps a build cache of its own, and need not compile the standard library into it.

@@ -71,7 +71,7 @@ func blankHome(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	kind := domain.DigestOf(fmt.Append(nil, bin, program.ModTime().UnixNano(), hasty)).Short()
+	kind := domain.DigestOf(fmt.Append(nil, bin, program.ModTime().UnixNano(), hasty, passwordRounds)).Short()
 	return cachetest.Folder("postgres-"+kind, func(home string) error { return makeBlank(ctx, home) })
 }
 
@@ -80,8 +80,9 @@ func makeBlank(ctx context.Context, home string) error {
 	if err != nil {
 		return err
 	}
+	err = cheapenPassword(ctx, member.URL())
 	member.Leave()
-	if err := cluster.Stop(ctx, home); err != nil {
+	if err := errors.Join(err, cluster.Stop(ctx, home)); err != nil {
 		return err
 	}
 	settings, err := os.OpenFile(filepath.Join(cluster.Folder(home), "data", "postgresql.conf"), os.O_WRONLY|os.O_APPEND, 0)

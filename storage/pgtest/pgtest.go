@@ -154,8 +154,17 @@ func create(source string) (name, address string, err error) {
 	name = "chassis_test_" + strings.ToLower(rand.Text())
 	database := *base
 	database.Path = "/" + name
-	return name, database.String(), administer("CREATE DATABASE " + name + " TEMPLATE " + source)
+	return name, database.String(), administer("CREATE DATABASE " + name + " TEMPLATE " + source + strategy())
 }
+
+// strategy has our own cluster copy a template's files, at half the cost of logging its pages.
+// That takes a checkpoint, which is cheap only there. Before version 15 there is no other way.
+var strategy = sync.OnceValue(func() string {
+	if shared.member == nil || benchmarking() || administer("SHOW archive_library") != nil {
+		return ""
+	}
+	return " STRATEGY file_copy"
+})
 
 func drop(name string) error { return administer("DROP DATABASE " + name + " WITH (FORCE)") }
 

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -18,17 +17,8 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// LANHost leads to 127.0.0.1, and the browser trusts it no more than any plain-HTTP
-// address on a LAN. It resolves no other name but localhost.
-const LANHost = "chassis.test"
-
 // patience bounds a step that ends at once unless something is broken.
 const patience = 45 * time.Second
-
-// unusedFeatures are parts of the browser's own window and services, which no page can see, and
-// which take most of its start. Chromium passes over the names that it does not know.
-const unusedFeatures = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI," +
-	"SpareRendererForSitePerProcess,OptimizationHints,MediaRouter,Translate,SegmentationPlatform"
 
 // Browser is one device: a Chromium with its own cookies and one tab.
 type Browser struct {
@@ -39,58 +29,6 @@ type Browser struct {
 
 	mu     sync.Mutex
 	errors []string
-}
-
-// Launch starts a browser with a viewport of the given size, and ends it with the test.
-// It accepts any certificate, so that a test can serve TLS.
-func Launch(t testing.TB, width, height int) *Browser {
-	t.Helper()
-	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(find(t)), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun, chromedp.NoDefaultBrowserCheck,
-		chromedp.IgnoreCertErrors, chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("password-store", "basic"), chromedp.Flag("disable-features", unusedFeatures),
-		chromedp.Flag("host-resolver-rules", "MAP "+LANHost+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
-	}
-	for _, flag := range []string{
-		"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync",
-		"disable-dev-shm-usage", "disable-extensions", "no-proxy-server", "use-mock-keychain",
-		"disable-breakpad", "disable-default-apps", "disable-component-extensions-with-background-pages", "disable-field-trial-config",
-		// Without a GPU, an endless animation keeps a core busy.
-		"force-prefers-reduced-motion",
-	} {
-		options = append(options, chromedp.Flag(flag, true))
-	}
-	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, cancel := chromedp.NewContext(allocator)
-	b := &Browser{t: t, ctx: ctx}
-	var listening sync.WaitGroup
-	t.Cleanup(func() { cancel(); release(); listening.Wait() })
-	if err := chromedp.Do(ctx); err != nil {
-		t.Fatalf("start Chromium: %v", err)
-	}
-	messages := chromedp.Console(ctx)
-	listening.Go(func() {
-		for message, err := range messages {
-			if err == nil && (message.Type == chromedp.ConsoleException || message.Type == "error") {
-				b.mu.Lock()
-				b.errors = append(b.errors, message.Text)
-				b.mu.Unlock()
-			}
-		}
-	})
-	b.Resize(width, height)
-	return b
-}
-
-func find(t testing.TB) string {
-	t.Helper()
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome", "/Applications/Chromium.app/Contents/MacOS/Chromium"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	t.Fatal("Chromium is not on PATH. make test installs it.")
-	return ""
 }
 
 // Within has the browser's failures fail a subtest, until that ends.
