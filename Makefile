@@ -9,7 +9,7 @@ demo: build
 	bin/chassis demo $(if $(LISTEN),--listen $(LISTEN))
 
 # Many tests wait for a lease or a process, so more run at once than there are cores. .ci/run vets.
-TEST_FLAGS := -count=1 -vet=off -p 3 -parallel 3 -timeout 45m
+TEST_FLAGS := -count=1 -vet=off -p 3 -parallel 4 -timeout 45m
 # Where need.sh has said that a second PostgreSQL cannot be had, the tests on it are skipped. CI stops there instead.
 TEST_ENV = GOGC=400 $(if $(CHASSIS_TEST_NEWER_POSTGRES_BIN)$(shell ls .cache/postgres-newer/bin/postgres 2>/dev/null),,CHASSIS_TEST_NEWER_POSTGRES_BIN=none)
 # Packages start in the order given, and the longest must not be left to run alone at the end.

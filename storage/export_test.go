@@ -1,5 +1,12 @@
 package storage
 
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
 // SelectUnattended lets a test read the sweep's plan.
 const SelectUnattended = selectUnattended
 
@@ -17,3 +24,9 @@ func (db *DB) CommitAsOneBatch(claims []Claim, transitions []Transition) []error
 	}
 	return errs
 }
+
+// Hold takes a connection of the pool for reads.
+func (db *DB) Hold(ctx context.Context) (*pgxpool.Conn, error) { return db.pool.Acquire(ctx) }
+
+// Pauses counts down as callers of that pool wait for a busy connection.
+func (db *DB) Pauses() *atomic.Int32 { return db.pool.pauses }

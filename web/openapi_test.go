@@ -184,5 +184,11 @@ func TestRepliesThatNoOtherTestGetsFitTheDescription(t *testing.T) {
 	s.underContract("delivery")
 	s.asked("delivery")
 	api.get("/api/v1/runs/delivery").is(http.StatusOK).says("rungs")
+	const listTools = `{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}`
+	api.post(MCPPath, listTools).is(http.StatusBadRequest).says("Accept")
+	api.header.Set("Accept", "application/json, text/event-stream")
+	api.post(MCPPath, listTools).is(http.StatusOK).says("next_task")
+	api.post(MCPPath, `{"jsonrpc": "2.0", "method": "notifications/initialized"}`).is(http.StatusAccepted)
+	api.do(http.MethodPost, MCPPath, "text/plain", listTools).is(http.StatusUnsupportedMediaType)
 	api.post("/api/v1/switches/work/off", "").is(http.StatusOK).says("robot")
 }

@@ -45,6 +45,7 @@ func TestEveryKindOfSourceMakesARoundTrip(t *testing.T) {
 		"partial":    `git clone -q --filter=blob:none file://$O r; cd r`,
 		"bare":       `git clone -q --bare $O r; cd r`,
 		"borrowing":  `git clone -q --shared $O 'r:"x'; cd 'r:"x'`,
+		"line break": "git clone -q $O 'r\nx'; cd 'r\nx'",
 		"sha256":     `git init -q --object-format=sha256 r; cd r; mkdir src; echo two >src/a.txt; git add .; git commit -qm x`,
 	} {
 		t.Run(name, func(t *testing.T) {
