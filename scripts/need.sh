@@ -73,9 +73,11 @@ for thing; do
 	chromium)
 		has chromium || has chromium-browser || has google-chrome ||
 			install Chromium "chromium fonts-liberation" chromium "--cask chromium"
-		# Only Debian has it. Elsewhere the whole browser serves, more slowly.
-		if ! has chromium-headless-shell && apt-cache show chromium-headless-shell >/dev/null 2>&1; then
-			install "Chromium's headless shell" chromium-headless-shell "" ""
+		# Only Debian has the shell, and any version but the browser's own would upgrade that.
+		if ! has chromium-headless-shell && version=$(dpkg-query -Wf '${Version}' chromium-common 2>/dev/null) &&
+			apt-cache show "chromium-headless-shell=$version" 2>/dev/null | grep -q '^Package'; then
+			(install "Chromium's headless shell" "chromium-headless-shell=$version" "" "") ||
+				echo "Without it the tests use the whole browser, which is slower." >&2
 		fi
 		;;
 	cc)

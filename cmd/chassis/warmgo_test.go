@@ -13,10 +13,10 @@ import (
 	"chassis/storage/cachetest"
 )
 
-// seedingGo is a go that begins each new build cache as a copy of another, and leaves vetting to go vet.
+// seedingGo is a go that begins each new build cache as a copy of another.
 const seedingGo = `#!/bin/sh
 if [ -n "$GOCACHE" ] && [ ! -e "$GOCACHE" ]; then cp -R '%s' "$GOCACHE.$$" && mv "$GOCACHE.$$" "$GOCACHE"; fi
-GOFLAGS="$GOFLAGS -vet=off" exec '%s' "$@"
+exec '%s' "$@"
 `
 
 // withWarmGo is withGo for a run that keeps a build cache of its own, and need not compile the standard library into it.

@@ -50,7 +50,10 @@ func (r *Repo) ask(ctx context.Context, args ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r.answers.remember(args, answer)
+	// ls-tree succeeds without a file's object, and gives this for its size.
+	if !strings.Contains(answer, " BAD\t") {
+		r.answers.remember(args, answer)
+	}
 	return answer, nil
 }
 
@@ -58,5 +61,5 @@ func treeQuestion(commit domain.Commit) []string {
 	return []string{"rev-parse", "--verify", string(commit) + "^{tree}"}
 }
 
-// heldQuestion is remembered only of a commit that is there.
-func heldQuestion(commit domain.Commit) []string { return []string{"held", string(commit)} }
+// madeQuestion is remembered of the commits that this Repo has made.
+func madeQuestion(commit domain.Commit) []string { return []string{"made", string(commit)} }

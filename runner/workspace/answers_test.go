@@ -38,3 +38,20 @@ func TestACommitThatWasMissingIsFoundOnceItArrives(t *testing.T) {
 	equal(t, must(ours.Has(ctx, user.Head())), true)
 	equal(t, len(must(ours.Files(ctx, user.Head()))), 1)
 }
+
+func TestWhatTheMirrorLosesIsMissedUntilItIsBack(t *testing.T) {
+	t.Parallel()
+	ctx, f := t.Context(), newFixture(t)
+	made := f.work(f.base, "echo new >c.txt").Commit
+	blob := f.sh(f.repo.Dir(), "git rev-parse "+string(made)+":c.txt")
+	without := func(object string, try func()) {
+		file := filepath.Join(f.repo.Objects()[0], object[:2], object[2:])
+		check(os.Rename(file, file+".gone"))
+		try()
+		check(os.Rename(file+".gone", file))
+	}
+	without(string(made), func() { equal(t, must(f.repo.Has(ctx, made)), false) })
+	without(blob, func() { equal(t, second(f.repo.Files(ctx, made)) != nil, true) })
+	equal(t, must(f.repo.Has(ctx, made)), true)
+	equal(t, len(must(f.repo.Files(ctx, made))), 4)
+}

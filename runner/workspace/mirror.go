@@ -136,13 +136,11 @@ func (r *Repo) Has(ctx context.Context, commit domain.Commit) (bool, error) {
 	if !r.isObjectName(string(commit)) {
 		return false, nil
 	}
-	if _, held := r.answers.recall(heldQuestion(commit)); held {
+	// A commit that was made here has a file of its own, unless the mirror has lost it.
+	if _, made := r.answers.recall(madeQuestion(commit)); made && exists(filepath.Join(r.objects(), string(commit[:2]), string(commit[2:]))) {
 		return true, nil
 	}
 	held, err := heldCommits(ctx, r.git(), []string{string(commit)})
-	if len(held) == 1 {
-		r.answers.remember(heldQuestion(commit), "")
-	}
 	return len(held) == 1, err
 }
 
@@ -202,7 +200,6 @@ func (r *Repo) keep(run string, commit domain.Commit) error {
 	if err := os.MkdirAll(filepath.Dir(ref), 0o777); err != nil {
 		return err
 	}
-	r.answers.remember(heldQuestion(commit), "")
 	return replaceFile(r.dir, ref, []byte(commit+"\n"))
 }
 
@@ -221,6 +218,7 @@ func (r *Repo) commit(ctx context.Context, run, tree, message string, parents ..
 		return "", err
 	}
 	r.answers.remember(treeQuestion(domain.Commit(name)), tree)
+	r.answers.remember(madeQuestion(domain.Commit(name)), "")
 	return domain.Commit(name), r.keep(run, domain.Commit(name))
 }
 
