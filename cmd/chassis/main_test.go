@@ -80,7 +80,7 @@ func newEnvironment(t testing.TB) []string {
 	}
 	if _, measuring := t.(*testing.B); !measuring {
 		// A short command would spend a seventh of its time collecting garbage.
-		env = append(env, "GOGC=1000")
+		env = append(env, "GOGC=400")
 	}
 	if postgres, err := exec.LookPath("postgres"); err == nil {
 		env = append(env, "CHASSIS_POSTGRES_BIN="+filepath.Dir(postgres))
