@@ -40,26 +40,24 @@ func (a *answers) remember(question []string, answer string) {
 	a.known[key], a.bytes = answer, a.bytes+cost
 }
 
-// ask returns the output of a command that depends on nothing but the full object
-// names among its arguments. A failure is not remembered: the object may yet arrive.
-func (r *Repo) ask(ctx context.Context, args ...string) (string, error) {
-	if answer, found := r.answers.recall(args); found {
-		return answer, ctx.Err()
+// ask parses the output of a command that depends on nothing but the full object names among its
+// arguments. If git or parse fails, nothing is remembered: a missing object may yet arrive.
+func ask[T any](ctx context.Context, a *answers, g git, parse func(string) (T, error), args ...string) (parsed T, err error) {
+	answer, found := a.recall(args)
+	if err = ctx.Err(); !found {
+		answer, err = g.output(ctx, args...)
 	}
-	answer, err := r.git().withEnv("GIT_LITERAL_PATHSPECS=1").output(ctx, args...)
 	if err != nil {
-		return "", err
+		return parsed, err
 	}
-	// ls-tree succeeds without a file's object, and gives this for its size.
-	if !strings.Contains(answer, " BAD\t") {
-		r.answers.remember(args, answer)
+	if parsed, err = parse(answer); err == nil && !found {
+		a.remember(args, answer)
 	}
-	return answer, nil
+	return parsed, err
 }
+
+func verbatim(answer string) (string, error) { return answer, nil }
 
 func treeQuestion(commit domain.Commit) []string {
 	return []string{"rev-parse", "--verify", string(commit) + "^{tree}"}
 }
-
-// madeQuestion is remembered of the commits that this Repo has made.
-func madeQuestion(commit domain.Commit) []string { return []string{"made", string(commit)} }

@@ -63,7 +63,7 @@ func (r *Repo) Changes(ctx context.Context, from, to, baseline domain.Commit) ([
 
 // differences returns two records for each path that differs: its modes, objects and status, then its name.
 func (r *Repo) differences(ctx context.Context, from, to domain.Commit) ([]string, error) {
-	out, err := r.ask(ctx, "diff-tree", "-r", "--raw", "-z", "--no-renames", "--ignore-submodules=none", string(from), string(to))
+	out, err := ask(ctx, &r.answers, r.git(), verbatim, "diff-tree", "-r", "--raw", "-z", "--no-renames", "--ignore-submodules=none", string(from), string(to))
 	return recordsIn(out), err
 }
 

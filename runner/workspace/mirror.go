@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"chassis/domain"
 )
@@ -22,6 +23,8 @@ type Repo struct {
 	// shared is set on one run's part of a mirror: the mirror itself, which holds only the user's history.
 	shared  *Repo
 	answers answers
+	// made is the set of commits that this Repo has made.
+	made sync.Map
 }
 
 // Open returns the mirror of the repository at sourceRoot, and creates it in
@@ -137,7 +140,7 @@ func (r *Repo) Has(ctx context.Context, commit domain.Commit) (bool, error) {
 		return false, nil
 	}
 	// A commit that was made here has a file of its own, unless the mirror has lost it.
-	if _, made := r.answers.recall(madeQuestion(commit)); made && exists(filepath.Join(r.objects(), string(commit[:2]), string(commit[2:]))) {
+	if _, made := r.made.Load(commit); made && exists(filepath.Join(r.objects(), string(commit[:2]), string(commit[2:]))) {
 		return true, nil
 	}
 	held, err := heldCommits(ctx, r.git(), []string{string(commit)})
@@ -218,7 +221,7 @@ func (r *Repo) commit(ctx context.Context, run, tree, message string, parents ..
 		return "", err
 	}
 	r.answers.remember(treeQuestion(domain.Commit(name)), tree)
-	r.answers.remember(madeQuestion(domain.Commit(name)), "")
+	r.made.Store(domain.Commit(name), true)
 	return domain.Commit(name), r.keep(run, domain.Commit(name))
 }
 

@@ -37,7 +37,7 @@ func (r *Repo) Tree(ctx context.Context, commit domain.Commit) (string, error) {
 	if err := r.checkNames(commit); err != nil {
 		return "", err
 	}
-	tree, err := r.ask(ctx, treeQuestion(commit)...)
+	tree, err := ask(ctx, &r.answers, r.git(), verbatim, treeQuestion(commit)...)
 	return strings.TrimSpace(tree), r.explain(ctx, err, commit)
 }
 
@@ -64,10 +64,14 @@ func (r *Repo) list(ctx context.Context, commit domain.Commit, args ...string) (
 	if err := r.checkNames(commit); err != nil {
 		return nil, err
 	}
-	listing, err := r.ask(ctx, append([]string{"ls-tree", "-z", "--long"}, args...)...)
-	if err != nil {
-		return nil, r.explain(ctx, err, commit)
-	}
+	files, err := ask(ctx, &r.answers, r.git().withEnv("GIT_LITERAL_PATHSPECS=1"), func(listing string) ([]File, error) {
+		return filesIn(listing, commit)
+	}, append([]string{"ls-tree", "-z", "--long"}, args...)...)
+	return files, r.explain(ctx, err, commit)
+}
+
+// filesIn reads a long listing. It fails if a file's object is missing, which ls-tree lists without a size.
+func filesIn(listing string, commit domain.Commit) ([]File, error) {
 	records := recordsIn(listing)
 	files := make([]File, 0, len(records))
 	for _, record := range records {
@@ -78,6 +82,7 @@ func (r *Repo) list(ctx context.Context, commit domain.Commit, args ...string) (
 		}
 		file := File{Path: path, Mode: fields[0], Object: fields[2]}
 		if fields[1] == "blob" {
+			var err error
 			if file.Size, err = strconv.ParseInt(fields[3], 10, 64); err != nil {
 				return nil, fmt.Errorf("size of %q at %s: %w", path, commit.Short(), err)
 			}

@@ -83,25 +83,29 @@ func locate(ctx context.Context, dir string) (userRepo, error) {
 		return userRepo{}, domain.Refuse(domain.NotFound, "There is no folder at %q that Chassis can open.", dir).
 			Then("Give the folder of a git repository with --repo.")
 	}
-	// One process is enough, unless there is no working tree or a path has a line break in it.
+	// Without a working tree, git answers all but the last question and then fails.
 	out, err := userGit(dir).line(ctx, "rev-parse", "--is-inside-work-tree", "--show-object-format", "--path-format=absolute", "--git-common-dir", "--show-toplevel")
-	if lines := strings.Split(out, "\n"); err == nil && len(lines) == 4 && lines[0] == "true" {
-		return userRepo{format: lines[1], common: lines[2], root: lines[3]}, nil
-	}
-	out, err = userGit(dir).line(ctx, "rev-parse", "--is-inside-work-tree", "--show-object-format", "--path-format=absolute", "--git-common-dir")
-	if err != nil {
-		return userRepo{}, explainUnopened(dir, err)
-	}
 	inside, rest, _ := strings.Cut(out, "\n")
-	format, common, _ := strings.Cut(rest, "\n")
-	if !filepath.IsAbs(common) {
+	format, paths, _ := strings.Cut(rest, "\n")
+	_, failed := complaintOf(err)
+	bare := inside == "false"
+	switch {
+	case err != nil && (!failed || !bare):
+		return userRepo{}, explainUnopened(dir, err)
+	case !filepath.IsAbs(paths):
 		return userRepo{}, domain.Refuse(domain.Unavailable, "The installed git is too old for Chassis.").Then("Install git 2.38 or later.")
+	case failed:
+		return userRepo{root: paths, common: paths, format: format, bare: true}, nil
 	}
-	repo := userRepo{root: common, common: common, format: format, bare: inside != "true"}
-	if !repo.bare {
-		repo.root, err = userGit(dir).line(ctx, "rev-parse", "--show-toplevel")
+	common, root, _ := strings.Cut(paths, "\n")
+	if strings.Contains(root, "\n") { // a path has a line break in it
+		root, err = userGit(dir).line(ctx, "rev-parse", "--show-toplevel")
+		common = strings.TrimSuffix(paths, "\n"+root)
 	}
-	return repo, err
+	if bare {
+		root = common
+	}
+	return userRepo{root: root, common: common, format: format, bare: bare}, err
 }
 
 func explainUnopened(dir string, err error) error {
