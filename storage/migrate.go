@@ -3,7 +3,6 @@ package storage
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -45,7 +44,7 @@ func (db *DB) migrate(ctx context.Context) error {
 	// Nodes that wait for the lock must not use up a pooler's connections.
 	waiting := db.locking
 	if db.direct != db.pool.plain {
-		waiting = pool{db.direct, new(atomic.Int32)}
+		waiting = poolOver(db.direct, 0)
 	}
 	return db.failed(doing, pgx.BeginFunc(ctx, waiting, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(migrationLock)); err != nil {

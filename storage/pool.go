@@ -30,11 +30,15 @@ type pool struct {
 	pauses *atomic.Int32
 }
 
+func poolOver(plain *pgxpool.Pool, pauses int32) pool {
+	p := pool{plain, new(atomic.Int32)}
+	p.pauses.Store(pauses)
+	return p
+}
+
 func newPool(ctx context.Context, config *pgxpool.Config) (pool, error) {
 	plain, err := pgxpool.NewWithConfig(ctx, config)
-	p := pool{plain, new(atomic.Int32)}
-	p.pauses.Store(thriftPauses)
-	return p, err
+	return poolOver(plain, thriftPauses), err
 }
 
 // thriftily makes a call, once it has given a busy connection a moment to come free. A new one costs

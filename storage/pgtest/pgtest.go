@@ -151,19 +151,29 @@ func create(source string) (name, address string, err error) {
 	if err != nil {
 		return "", "", err
 	}
+	how, err := strategy()
+	if err != nil {
+		return "", "", err
+	}
 	name = "chassis_test_" + strings.ToLower(rand.Text())
 	database := *base
 	database.Path = "/" + name
-	return name, database.String(), administer("CREATE DATABASE " + name + " TEMPLATE " + source + strategy())
+	return name, database.String(), administer("CREATE DATABASE " + name + " TEMPLATE " + source + how)
 }
 
 // strategy has our own cluster copy a template's files, at half the cost of logging its pages.
 // That takes a checkpoint, which is cheap only there. Before version 15 there is no other way.
-var strategy = sync.OnceValue(func() string {
-	if shared.member == nil || benchmarking() || administer("SHOW archive_library") != nil {
-		return ""
+var strategy = sync.OnceValues(func() (string, error) {
+	pool, err := admin()
+	if err != nil || shared.member == nil || benchmarking() {
+		return "", err
 	}
-	return " STRATEGY file_copy"
+	var chooses bool
+	err = pool.QueryRow(context.Background(), "SELECT current_setting('server_version_num')::int >= 150000").Scan(&chooses)
+	if !chooses {
+		return "", err
+	}
+	return " STRATEGY file_copy", nil
 })
 
 func drop(name string) error { return administer("DROP DATABASE " + name + " WITH (FORCE)") }
