@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"chassis/runner/process/internal/supervisor"
@@ -95,7 +96,7 @@ func (e Exit) String() string {
 	case Cancelled:
 		return "was cancelled"
 	default:
-		return fmt.Sprintf("did not start: %v", e.Err)
+		return strings.TrimSuffix(fmt.Sprintf("did not start: %v", e.Err), ".")
 	}
 }
 

@@ -68,6 +68,9 @@ func TestWhatCannotStartIsRefused(t *testing.T) {
 		if exit.Ending != process.NotStarted || !errors.As(exit.Err, &refusal) || !strings.Contains(refusal.Reason, want) {
 			t.Errorf("want a refusal with %q, but it %v", want, exit)
 		}
+		if strings.HasSuffix(exit.String(), ".") {
+			t.Errorf("%q ends the sentence that its caller will end", exit)
+		}
 	}
 }
 

@@ -71,7 +71,7 @@ func plainPrompt(prompt string) string {
 }
 
 func (a agent) unprepared(err error) Response {
-	return Response{Failure: fail(domain.NotStarted, "%s could not be prepared: %s.", a.title, domain.OneLine(err.Error()))}
+	return Response{Failure: fail(domain.NotStarted, "%s could not be prepared: %s.", a.title, strings.TrimSuffix(domain.OneLine(err.Error()), "."))}
 }
 
 // start runs the CLI once. It asks to be called again, for a fresh conversation,
