@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -51,7 +50,7 @@ func (c *Clone) runMigrate(ctx context.Context, source Source) error {
 	case exit.OK():
 		return nil
 	case exit.Ending != process.Exited || exit.Code > lastFailedStatus:
-		return domain.Refuse(domain.Unavailable, "clone.migrate %s. %s", strings.TrimSuffix(exit.String(), "."), c.tail(output)).
+		return domain.Refuse(domain.Unavailable, "clone.migrate %s. %s", exit, c.tail(output)).
 			Then("Check that the programs it names are installed. It has no network.")
 	}
 	c.lacksExtension(string(output.Bytes()), "clone.migrate")

@@ -194,7 +194,7 @@ func (c *Clone) didNotStart(what string, exit process.Exit) error {
 	case os.Geteuid() == 0:
 		remedy += " Under root the clone runs as nobody, who must be able to run PostgreSQL's programs."
 	}
-	return domain.Refuse(domain.Unavailable, "The clone did not start: %s %s. %s", what, strings.TrimSuffix(exit.String(), "."), c.tail(c.output)).Then("%s", remedy)
+	return domain.Refuse(domain.Unavailable, "The clone did not start: %s %s. %s", what, exit, c.tail(c.output)).Then("%s", remedy)
 }
 
 // tail returns the last lines of some output, fit to be shown.
