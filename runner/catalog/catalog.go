@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -98,13 +99,16 @@ func Named(name string, repository Files) (Loaded, error) {
 
 // Names lists the built-in profiles and the repository's, sorted.
 func Names(repository Files) ([]string, error) {
-	own, err := ownProfiles(repository)
-	names := profiles.Names()
-	for name := range own {
-		names = append(names, name)
-	}
+	own, err := OwnNames(repository)
+	names := slices.Concat(own, profiles.Names())
 	slices.Sort(names)
 	return slices.Compact(names), err
+}
+
+// OwnNames lists the repository's profiles, sorted.
+func OwnNames(repository Files) ([]string, error) {
+	own, err := ownProfiles(repository)
+	return slices.Sorted(maps.Keys(own)), err
 }
 
 // ownProfiles maps the name of each of a repository's profiles to its main file. More than one is a mistake.

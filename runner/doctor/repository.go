@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"chassis/domain"
 	"chassis/domain/config"
 	"chassis/domain/state"
-	"chassis/profiles"
 	"chassis/runner/catalog"
 	"chassis/runner/perform"
 	"chassis/runner/process"
@@ -75,13 +73,13 @@ func (e *examination) profiles(source workspace.Source) {
 		return
 	}
 	files := catalog.Dir(source.Root)
-	names, err := catalog.Names(files)
+	names, err := catalog.OwnNames(files)
 	if !e.passed("profiles", err, "Make "+catalog.Folder+" a folder that you can read.") {
 		return
 	}
 	for _, name := range names {
 		_, err := catalog.Named(name, files)
-		if e.passed("profile "+name, err, "Correct the file.") && !slices.Contains(profiles.Names(), name) {
+		if e.passed("profile "+name, err, "Correct the file.") {
 			e.ok("profile "+name, "It is valid.")
 		}
 	}
