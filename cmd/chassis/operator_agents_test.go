@@ -47,7 +47,7 @@ func (p *puppet) hears(words string) modeltest.Turn {
 	select {
 	case turn := <-p.turns:
 		if !tells(turn, words) {
-			p.t.Fatalf("the model was not told %q, but:\n%s", words, turn.Result)
+			p.t.Fatalf("after the prompt %q, the model was not told %q, but:\n%s", turn.Prompt, words, turn.Result)
 		}
 		return turn
 	case <-time.After(patience):
@@ -137,6 +137,7 @@ func TestAgentsOperator(t *testing.T) {
 			killed := term.summary("run").Operator.Conversation
 			model.replies <- modeltest.Hang()
 			first.kill()
+			equal(t, "whether the CLI asked what to trust", strings.Contains(first.text(), "Do you trust"), false)
 
 			converse(agent, cli, append(args, "Continue the Chassis run called run.")...)
 			model.begins()

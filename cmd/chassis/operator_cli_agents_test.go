@@ -58,7 +58,9 @@ api_key_model_discovery = false
 		// The flag stands for the user's review of the hooks. For a model that it knows, Codex would first offer a newer one.
 		return []string{"--dangerously-bypass-hook-trust", "-c", `mcp_servers.chassis.tools.start_run.approval_mode="approve"`, "--model=scripted"}
 	}
-	write(".gemini/trustedFolders.json", `{%q: "TRUST_FOLDER"}`, term.dir)
+	// Unless the handoffs are trusted, a key meant for the model's question answers Gemini's about
+	// them. It then tells the model of the folder, in a message that can land in any later turn.
+	write(".gemini/trustedFolders.json", `{%q: "TRUST_FOLDER", %q: "TRUST_FOLDER"}`, term.dir, filepath.Join(term.getenv("CHASSIS_HOME"), "handoffs"))
 	write(".gemini/policies/own.toml", "[[rule]]\ntoolName = [\"mcp_chassis_start_run\", \"run_shell_command\"]\ndecision = \"allow\"\npriority = 100\n")
 	write(".gemini/settings.json", `{
   // The user's own.

@@ -91,6 +91,10 @@ func (s Setup) gemini() ([]edit, []string) {
 	for _, command := range denied {
 		prefixes = append(prefixes, "chassis "+command, s.Program+" "+command, "chassis --json "+command)
 	}
+	notes := []string{"Gemini CLI starts MCP servers only in a folder that you trust."}
+	if s.Server == "" {
+		notes = append(notes, "When it asks, also trust "+s.Handoffs()+", where the checkouts that it works in will lie.")
+	}
 	const milliseconds = hookSeconds * 1000
 	return []edit{
 		jsonFile(filepath.Join(dir, "settings.json"), true,
@@ -100,7 +104,7 @@ func (s Setup) gemini() ([]edit, []string) {
 		ownFile(filepath.Join(dir, "policies", "chassis.toml"),
 			"[[rule]]", `toolName = "run_shell_command"`, "commandPrefix = "+quoted(prefixes), `decision = "deny"`, "priority = 999", "",
 			"[[rule]]", `mcpName = "chassis"`, "toolName = "+quoted(approved), `decision = "allow"`, "priority = 200"),
-	}, []string{"Gemini CLI starts MCP servers only in a folder that you trust."}
+	}, notes
 }
 
 // Handoffs is the folder that holds the tasks' checkouts. The CLIs want it to exist.

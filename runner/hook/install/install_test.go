@@ -152,6 +152,18 @@ func TestInstallingFromElsewhereReplacesTheOldEntries(t *testing.T) {
 	}
 }
 
+func TestTheUserIsToldToOpenTheHandoffsUnlessTheyAreAServers(t *testing.T) {
+	for _, cli := range []string{"codex", "gemini"} {
+		for server, want := range map[string]bool{"": true, "https://chassis.example.com": false} {
+			h := newHome(t, nil)
+			h.Server = server
+			if notes := strings.Join(h.do(install.Add, cli).Notes, "\n"); strings.Contains(notes, h.Handoffs()) != want {
+				t.Errorf("%s, with the server %q, is told:\n%s", cli, server, notes)
+			}
+		}
+	}
+}
+
 func TestUndoingKeepsWhatWasAddedSince(t *testing.T) {
 	h := newHome(t, files{codexConfig: "model = \"x\"\n"})
 	h.do(install.Add, "codex")
