@@ -12,18 +12,19 @@ demo: build
 TEST_FLAGS := -count=1 -vet=off -p 3 -parallel 3 -timeout 45m
 # Where need.sh has said that a second PostgreSQL cannot be had, the tests on it are skipped. CI stops there instead.
 TEST_ENV = GOGC=400 $(if $(CHASSIS_TEST_NEWER_POSTGRES_BIN)$(shell ls .cache/postgres-newer/bin/postgres 2>/dev/null),,CHASSIS_TEST_NEWER_POSTGRES_BIN=none)
-# Packages start in the order given, and the longest must not be left to run alone at the end.
-LONGEST := ./cmd/chassis ./web ./runner/builtin ./runner
+# Packages start in the order given. One that is long, or that mostly waits, would leave a core idle at the end.
+FIRST := ./cmd/chassis ./web ./runner ./storage ./storage/cluster ./runner/surface/capture ./runner/surface/clone \
+	./runner/sandbox ./runner/notify ./runner/process ./runner/builtin ./runner/workspace
 
 # Go's cache holds no linked test. One that is kept with -o is linked again only when it has changed.
 # It is named after its folder, so no two packages may share a name.
 test: test-needs
-	$(TEST_ENV) go test -o .cache/tests/ -ldflags='-s -w' $(TEST_FLAGS) $(LONGEST) ./...
+	$(TEST_ENV) go test -o .cache/tests/ -ldflags='-s -w' $(TEST_FLAGS) $(FIRST) ./...
 
 # The same under the race detector, but for domain/, which starts no goroutine: a test there sees to that.
 test-race: test-needs
 	@scripts/need.sh cc
-	$(TEST_ENV) CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race $(TEST_FLAGS) $(LONGEST) $$(go list ./... | grep -v '^chassis/domain')
+	$(TEST_ENV) CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race $(TEST_FLAGS) $(FIRST) $$(go list ./... | grep -v '^chassis/domain')
 
 test-needs:
 	@scripts/need.sh git postgres sandbox chromium curl node-modules pgbouncer newer-postgres
