@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"chassis/runner/hook/install"
 	"chassis/runner/process"
 	"chassis/runner/provider/modeltest"
 )
@@ -60,7 +61,7 @@ api_key_model_discovery = false
 	}
 	// Unless the handoffs are trusted, a key meant for the model's question answers Gemini's about
 	// them. It then tells the model of the folder, in a message that can land in any later turn.
-	write(".gemini/trustedFolders.json", `{%q: "TRUST_FOLDER", %q: "TRUST_FOLDER"}`, term.dir, filepath.Join(term.getenv("CHASSIS_HOME"), "handoffs"))
+	write(".gemini/trustedFolders.json", `{%q: "TRUST_FOLDER", %q: "TRUST_FOLDER"}`, term.dir, install.Setup{Home: term.getenv("CHASSIS_HOME")}.Handoffs())
 	write(".gemini/policies/own.toml", "[[rule]]\ntoolName = [\"mcp_chassis_start_run\", \"run_shell_command\"]\ndecision = \"allow\"\npriority = 100\n")
 	write(".gemini/settings.json", `{
   // The user's own.
