@@ -26,6 +26,7 @@ autovacuum = off
 
 // Cluster starts a fresh, temporary cluster. While benchmarks run it is as the
 // product makes one, since they measure its work too. Otherwise it is a hasty copy of a blank.
+// It is not in quickFolder, which every sandbox hides: a test that its socket is out of reach could not fail.
 func Cluster(ctx context.Context) (*cluster.Member, error) { return clusterIn(ctx, "") }
 
 func benchmarking() bool { return flag.Lookup("test.bench").Value.String() != "" }

@@ -20,6 +20,9 @@ const LANHost = "chassis.test"
 const unusedFeatures = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI," +
 	"SpareRendererForSitePerProcess,OptimizationHints,MediaRouter,Translate,SegmentationPlatform"
 
+// shortLivedScripts tunes V8 for pages that are left before optimised code could repay its compiling.
+const shortLivedScripts = "--no-maglev --no-turbofan --min-semi-space-size=32 --single-threaded-gc"
+
 var (
 	// Debian's command on PATH is a script, which would be killed in the shell's place.
 	shells        = []string{"/usr/lib/chromium/chromium-headless-shell", "chrome-headless-shell"}
@@ -63,6 +66,9 @@ func launch(t testing.TB, programs []string, width, height int) *Browser {
 		"force-prefers-reduced-motion",
 	} {
 		options = append(options, chromedp.Flag(flag, true))
+	}
+	if _, measuring := t.(*testing.B); !measuring {
+		options = append(options, chromedp.Flag("js-flags", shortLivedScripts))
 	}
 	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, cancel := chromedp.NewContext(allocator)
