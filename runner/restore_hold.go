@@ -17,12 +17,15 @@ const (
 	HeldByRestore = restoreHolds + " " + toRelease
 )
 
+// RestoreRefusal answers whatever would get a run going while a restore holds the database.
+func RestoreRefusal() error { return domain.Refuse(domain.Conflict, restoreHolds).Then(toRelease) }
+
 // checkReleased refuses while a restore holds the database. The kill switch alone would not do: no
 // restored run has heard of it, and it still lets questions expire, and branches be pushed.
 func (r *Runner) checkReleased(ctx context.Context) error {
 	held, err := r.db.HeldByRestore(ctx)
 	if held {
-		return domain.Refuse(domain.Conflict, restoreHolds).Then(toRelease)
+		return RestoreRefusal()
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/coder/websocket"
@@ -88,11 +89,18 @@ func (c *Client) stream(ctx context.Context, id string, after int64, each func(r
 
 var errReached = errors.New("the run has come far enough")
 
-// Carry waits while the server drives a run.
+// Carry waits while the server drives a run. It refuses one that a restore holds, which no server would.
 func (c *Client) Carry(ctx context.Context, id string, until runner.Until) (runner.Run, error) {
 	run, err := c.Load(ctx, id)
 	if err != nil || until.Reached(run, time.Now()) {
 		return run, err
+	}
+	causes, err := c.Stranded(ctx, id)
+	if err != nil {
+		return run, err
+	}
+	if slices.Contains(causes, runner.HeldByRestore) {
+		return run, runner.RestoreRefusal()
 	}
 	replay := reducer.NewReplay(run.Definition, run.State, nil)
 	err = c.follow(ctx, id, run.State.Seq, func(e runlog.Sealed) error {
