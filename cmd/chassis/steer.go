@@ -6,14 +6,12 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"chassis/domain"
 	"chassis/domain/runlog"
 	"chassis/runner"
-	"chassis/storage"
 )
 
 // steered prints how a run stands after a change, and says so if nothing will carry it on.
@@ -137,35 +135,6 @@ func (a *app) refuseSubmission(ctx context.Context, run runner.Run, refused *run
 		return errors.Join(refusal, err)
 	}
 	return refusal.Then("Your edits are still in the checkout. Correct them, and submit again.")
-}
-
-func (a *app) switchCommand() *cobra.Command {
-	list := func(cmd *cobra.Command) error {
-		switches, err := a.runs.SwitchesOff(cmd.Context())
-		if err != nil {
-			return err
-		}
-		return listing(a, switches, "Every kill switch is on.", []string{"OFF", "BY", "SINCE"}, func(s storage.Switch) []string {
-			return []string{s.Name, s.By, s.At.Local().Format(time.DateTime)}
-		})
-	}
-	flip := func(off bool, role domain.Role) func(*cobra.Command, []string) error {
-		return func(cmd *cobra.Command, args []string) error {
-			by, err := a.connectAs(cmd.Context(), role)
-			if err == nil {
-				err = a.runs.Switch(cmd.Context(), args[0], off, by)
-			}
-			if err != nil {
-				return err
-			}
-			return list(cmd)
-		}
-	}
-	return family("switch", "Flip kill switches: rules, operator, dispatch, work, fork:NAME, provider:NAME",
-		command("off NAME", "Add oversight or delay to every run", flip(true, domain.Member)),
-		command("on NAME", "Go back to what the profiles say", flip(false, domain.Approver)),
-		command("list", "List the switches that are off", a.connected(func(cmd *cobra.Command, _ []string) error { return list(cmd) })),
-	)
 }
 
 // opened runs a command with the database open.
