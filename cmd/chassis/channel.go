@@ -144,7 +144,7 @@ func (a *app) messageBase(ctx context.Context, kind notice.Kind) string {
 	}
 	if public, _ := publicURL(); public == "" && kind == notice.Closed && h != nil && h.serving() {
 		// That dashboard ends with the run.
-		return "http://" + defaultListen
+		return usualURL()
 	}
 	return a.baseURL(ctx)
 }

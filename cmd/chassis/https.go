@@ -79,7 +79,7 @@ func (a *app) site(ctx context.Context) (doctor.Site, error) {
 	if address == "" && a.db != nil {
 		address, _ = a.serverURL(ctx)
 	}
-	site := doctor.Site{Address: reach.Address(cmp.Or(address, "http://"+defaultListen)), Expected: address != ""}
+	site := doctor.Site{Address: reach.Address(cmp.Or(address, usualURL())), Expected: address != ""}
 	site.CertFile, site.KeyFile = a.tls.named()
 	return site, err
 }

@@ -44,14 +44,23 @@ func (a *app) baseURL(ctx context.Context) string {
 	if address, up := a.serverURL(ctx); up {
 		return address
 	}
+	return usualURL()
+}
+
+// usualURL is where chassis serve would be reached, if it were started here with no flags.
+func usualURL() string {
+	if address, err := net.ResolveTCPAddr("tcp", os.Getenv("CHASSIS_LISTEN")); err == nil && address.Port != 0 {
+		return urlOf(address)
+	}
 	return "http://" + defaultListen
 }
 
-// reachableURL is where a listener can be reached. One on all interfaces is named by the machine's address on its network.
-func reachableURL(listener net.Listener) string {
-	address := listener.Addr().(*net.TCPAddr)
+func reachableURL(listener net.Listener) string { return urlOf(listener.Addr().(*net.TCPAddr)) }
+
+// urlOf names an address on all interfaces by the machine's address on its network.
+func urlOf(address *net.TCPAddr) string {
 	host := address.IP
-	if host.IsUnspecified() {
+	if host == nil || host.IsUnspecified() {
 		host = net.IPv4(127, 0, 0, 1)
 		own, _ := net.InterfaceAddrs() // loopback will do, then
 		for _, candidate := range own {
