@@ -77,8 +77,11 @@ func (r *Runner) checkDispatch(p *Plan, stage *profile.Stage) error {
 	}
 	name, _ := pinned.(string)
 	if name = cmp.Or(name, p.def.ProviderFor(p.Provider, agent.Role)); name == "" {
-		return domain.Refuse(domain.Invalid, "The stage %s dispatches a worker, and no provider is named. Chassis never guesses one, because it spends money.", stage.ID).
-			Then("Give --provider (claude, codex, gemini, opencode or handoff) or --worker COMMAND, or set provider in %s.", config.Path)
+		unnamed := domain.Refuse(domain.Invalid, "The stage %s dispatches a worker, and no provider is named. Chassis never guesses one, because it spends money.", stage.ID)
+		if p.registered {
+			return unnamed.Then("Set provider in the repository's %s, and commit that.", config.Path)
+		}
+		return unnamed.Then("Give --provider (claude, codex, gemini, opencode or handoff) or --worker COMMAND, or set provider in %s.", config.Path)
 	}
 	return r.checkProvider(p.def.Config, name)
 }

@@ -66,6 +66,7 @@ func (r *Runner) planRegistered(ctx context.Context, req Registered) (*Plan, err
 	if err != nil {
 		return nil, err
 	}
+	p.registered = true
 	if offered := configuredProviders(p.def.Config); req.Provider != "" && !req.Operated && !slices.Contains(offered, req.Provider) {
 		return nil, domain.Refuse(domain.Invalid, "%q is not a provider that %s configures.", domain.Clip(req.Provider, 100), req.Repository).
 			Then("Its %s names: %s.", config.Path, cmp.Or(strings.Join(offered, ", "), "none"))

@@ -20,9 +20,9 @@ const (
 // RestoreRefusal answers whatever would get a run going while a restore holds the database.
 func RestoreRefusal() error { return domain.Refuse(domain.Conflict, restoreHolds).Then(toRelease) }
 
-// checkReleased refuses while a restore holds the database. The kill switch alone would not do: no
+// CheckReleased refuses while a restore holds the database. The kill switch alone would not do: no
 // restored run has heard of it, and it still lets questions expire, and branches be pushed.
-func (r *Runner) checkReleased(ctx context.Context) error {
+func (r *Runner) CheckReleased(ctx context.Context) error {
 	held, err := r.db.HeldByRestore(ctx)
 	if held {
 		return RestoreRefusal()

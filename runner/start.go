@@ -50,6 +50,8 @@ type Plan struct {
 	frozen [3]domain.Blob
 	// firstBaseline is set when the run builds on the work of the one that it follows.
 	firstBaseline domain.Commit
+	// registered says that the configuration is the committed one, and that it alone names providers.
+	registered bool
 	// schedule names the one whose run this is.
 	schedule string
 	// rerun is the start of a run from a closed one's gate, but for its id. log is that run's.
@@ -165,7 +167,7 @@ func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, cla
 	}
 	off, err := r.switchesOff(ctx)
 	if err == nil && slices.Contains(off, state.SwitchWork) {
-		err = r.checkReleased(ctx)
+		err = r.CheckReleased(ctx)
 	}
 	if err != nil {
 		return run, claim, err

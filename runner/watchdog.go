@@ -25,8 +25,8 @@ func (r *Runner) Findings(ctx context.Context) (watchdog.Report, error) {
 	return report, err
 }
 
-// Scan has the watchdog look at every run. Unless it is read-only, it records what it finds. It changes no run.
-func (r *Runner) Scan(ctx context.Context, readOnly bool) (watchdog.Report, error) {
+// Scan has the watchdog look at every run. Unless it is a dry run, it records what it finds. It changes no run.
+func (r *Runner) Scan(ctx context.Context, dryRun bool) (watchdog.Report, error) {
 	// Read first, the findings are no newer than the runs, so a slow scan cannot resolve what a faster one has just found.
 	open, err := r.db.OpenFindings(ctx)
 	if err != nil {
@@ -55,7 +55,7 @@ func (r *Runner) Scan(ctx context.Context, readOnly bool) (watchdog.Report, erro
 		return watchdog.Report{}, err
 	}
 	report := watchdog.Reconcile(found, open, settled, unreadable, now)
-	if report.ReadOnly = readOnly; readOnly {
+	if report.DryRun = dryRun; dryRun {
 		return report, nil
 	}
 	return report, r.db.RecordScan(ctx, report)

@@ -24,12 +24,15 @@ type Token struct {
 // hashOf is what is stored of a token, session or link. They are 130 random bits, so a fast hash will do.
 func hashOf(secret string) domain.Digest { return domain.DigestOf([]byte(secret)) }
 
+// TokenID is the name by which a token is listed and revoked.
+func TokenID(token string) string { return hashOf(token).Short() }
+
 // CreateToken returns a new token for the user. It cannot be read again.
 func (db *DB) CreateToken(ctx context.Context, user string) (string, error) {
 	token := TokenPrefix + rand.Text()
 	err := db.change(ctx, "create the token", noSuchUser(user),
 		`INSERT INTO tokens (hash, id, user_name) SELECT $2, $3, name FROM users WHERE `+named,
-		user, hashOf(token), hashOf(token).Short())
+		user, hashOf(token), TokenID(token))
 	if err != nil {
 		return "", err
 	}

@@ -79,7 +79,7 @@ func TestTheWatchdogsPageAndAPI(t *testing.T) {
 	s.underContract("unable")
 	s.closed("unable")
 
-	equal(t, "what a read-only scan finds", len(report(program.post("/api/v1/watchdog/scan", `{"read_only": true}`)).Added), 1)
+	equal(t, "what a dry run finds", len(report(program.post("/api/v1/watchdog/scan", `{"dry_run": true}`)).Added), 1)
 	person.get("/watchdog").says("No open findings")
 	person.submit("/watchdog/scan").leadsTo("/watchdog")
 	person.get("/watchdog").says("Upkeep", "The capability audit failed", "contracts/<export>.md").lacks("Corrections")

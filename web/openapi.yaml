@@ -699,7 +699,7 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                read_only: {type: boolean, description: Record nothing.}
+                dry_run: {type: boolean, description: Record nothing.}
       responses:
         "200": {$ref: "#/components/responses/WatchdogReport"}
         default: {$ref: "#/components/responses/Error"}
@@ -956,10 +956,10 @@ components:
     WatchdogReport:
       description: What runs have left unfinished.
       type: object
-      required: [scanned_at, read_only, findings, added, resolved, unreadable]
+      required: [scanned_at, dry_run, findings, added, resolved, unreadable]
       properties:
         scanned_at: {type: [string, "null"], format: date-time}
-        read_only: {type: boolean}
+        dry_run: {type: boolean}
         findings: {type: array, items: {$ref: "#/components/schemas/WatchdogFinding"}}
         added: {type: array, items: {type: string}}
         resolved: {type: array, items: {type: string}}

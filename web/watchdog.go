@@ -52,12 +52,12 @@ func (s *Server) scanFromPage(c echo.Context) error {
 // POST /api/v1/watchdog/scan
 func (s *Server) scanFromAPI(c echo.Context) error {
 	var body struct {
-		ReadOnly bool `json:"read_only"`
+		DryRun bool `json:"dry_run"`
 	}
 	if err := readJSON(c, &body); err != nil {
 		return err
 	}
-	report, err := s.runner.Scan(c.Request().Context(), body.ReadOnly)
+	report, err := s.runner.Scan(c.Request().Context(), body.DryRun)
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.result(map[string]string{"token": token}, "%s", token)
+			return a.result(map[string]string{"id": storage.TokenID(token), "token": token}, "%s", token)
 		})),
 		command("revoke ID", "Revoke a token", a.opened(func(cmd *cobra.Command, args []string) error {
 			return a.did(a.db.RevokeToken(cmd.Context(), "", args[0]), "Revoked the token %s.", args[0])

@@ -3,9 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,22 +18,42 @@ import (
 )
 
 func (a *app) exportCommand() *cobra.Command {
-	return command("export RUN FILE", "Archive a run, with all its evidence, as a .tar.gz file", a.connected(func(cmd *cobra.Command, args []string) error {
+	var replace bool
+	cmd := command("export RUN FILE", "Archive a run, with all its evidence, as a .tar.gz file", a.connected(func(cmd *cobra.Command, args []string) error {
+		if err := checkOutput(args[1], replace); err != nil {
+			return err
+		}
 		if err := writeWhole(args[1], func(to io.Writer) error { return a.runs.Export(cmd.Context(), args[0], to) }); err != nil {
 			return err
 		}
 		return a.result(map[string]string{"run": args[0], "file": args[1]}, "Exported %s to %s.", args[0], args[1])
 	}))
+	cmd.Flags().BoolVar(&replace, "replace", false, "replace FILE if it exists, once the new archive is whole")
+	return cmd
+}
+
+// checkHead refuses what could be no log's head. An empty one must not pass for no check, nor a cut one for tampering.
+func checkHead(head string) error {
+	if raw, err := hex.DecodeString(head); err != nil || len(raw) != sha256.Size {
+		return domain.Refuse(domain.Invalid, "--head is %q, which is not a whole hash.", domain.Clip(head, 100)).
+			Then("Give all 64 characters, as the closing report printed them.")
+	}
+	return nil
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	var head string
 	cmd := command("verify RUN|FILE", "Check a run's chain, its evidence and its replay", func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("head") {
+			if err := checkHead(head); err != nil {
+				return err
+			}
+		}
 		verdict, err := a.verify(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		if verdict.OK && head != "" && head != string(verdict.Head) {
+		if verdict.OK && head != "" && !strings.EqualFold(head, string(verdict.Head)) {
 			verdict.OK, verdict.Problem = false, fmt.Sprintf("The chain holds, but its head is %s and not the one given.", verdict.Head)
 		}
 		if !verdict.OK {

@@ -19,7 +19,7 @@ import (
 // backedUp is the JSON of backup, and the start of restore's.
 type backedUp struct {
 	File    string    `json:"file"`
-	Schema  int       `json:"schema"`
+	Schema  int       `json:"database_schema"`
 	TakenAt time.Time `json:"taken_at"`
 	// NeedsSecretKey says that there are channels, which open only with a key that is not in the file.
 	NeedsSecretKey bool `json:"needs_secret_key"`
@@ -33,8 +33,8 @@ func (a *app) backupCommand() *cobra.Command {
 	var replace bool
 	cmd := command("backup FILE", "Save the whole database as a .zip file, while runs go on", func(cmd *cobra.Command, args []string) error {
 		ctx, file := cmd.Context(), args[0]
-		if _, err := os.Lstat(file); err == nil && !replace {
-			return domain.Refuse(domain.Conflict, "%s exists already.", file).Then("Give another name, or --replace.")
+		if err := checkOutput(file, replace); err != nil {
+			return err
 		}
 		// Opening migrates, so it is done only where a token must be checked.
 		if os.Getenv("CHASSIS_TOKEN") != "" {

@@ -11,18 +11,19 @@ import (
 	"chassis/domain"
 	"chassis/programs"
 	"chassis/runner/doctor"
+	"chassis/storage"
 )
 
 type diagnosis struct {
-	// Ready says that no check failed.
-	Ready  bool             `json:"ready"`
+	// OK says that no check failed.
+	OK     bool             `json:"ok"`
 	Checks []doctor.Finding `json:"checks"`
 	// Install is the one command that installs all the programs that are missing.
 	Install string `json:"install,omitempty"`
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	o := doctor.Options{Environ: os.Environ(), Database: a.tryDatabase, Site: a.site}
+	o := doctor.Options{Environ: os.Environ(), Database: a.tryDatabase, SwitchesOff: a.switchesOff, Site: a.site}
 	cmd := command("doctor", "Check that everything a run needs is there", func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
 		if o.Home, err = home(); err != nil {
@@ -44,7 +45,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return context.Cause(ctx)
 		}
 		verdict := "A run cannot go ahead"
-		if found.Ready = counts[doctor.Failure] == 0; found.Ready {
+		if found.OK = counts[doctor.Failure] == 0; found.OK {
 			verdict = "A run can go ahead"
 		}
 		a.say("")
@@ -53,7 +54,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			a.say("To install %s: %s", programs.Titles(missing), found.Install)
 		}
 		err = a.result(found, "%s: %s, %s.", verdict, domain.Plural(counts[doctor.Failure], "failure"), domain.Plural(counts[doctor.Warning], "warning"))
-		if err == nil && !found.Ready {
+		if err == nil && !found.OK {
 			return exitStatus(exitNo)
 		}
 		return err
@@ -69,6 +70,14 @@ func (a *app) tryDatabase(ctx context.Context) (string, error) {
 		return "The Postgres at CHASSIS_DATABASE_URL", a.open(ctx)
 	}
 	return "The embedded Postgres", a.open(ctx)
+}
+
+func (a *app) switchesOff(ctx context.Context) ([]string, error) {
+	if err := a.runner.CheckReleased(ctx); err != nil {
+		return nil, err
+	}
+	off, err := a.db.SwitchesOff(ctx)
+	return converted(off, func(s storage.Switch) string { return s.Name }), err
 }
 
 func (a *app) sayFinding(f doctor.Finding) {

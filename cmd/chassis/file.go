@@ -9,6 +9,17 @@ import (
 	"chassis/domain"
 )
 
+// checkOutput refuses to write over what a file holds, unless --replace was given.
+func checkOutput(name string, replace bool) error {
+	if name == "-" {
+		return domain.Refuse(domain.Invalid, "This is not written to standard output.").Then("Give a file's name.")
+	}
+	if info, err := os.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !replace {
+		return domain.Refuse(domain.Conflict, "%s exists already.", name).Then("Give another name, or --replace.")
+	}
+	return nil
+}
+
 // writeWhole writes a file that only its owner can read. It takes its name only when it is whole, so a failure replaces nothing.
 func writeWhole(name string, write func(io.Writer) error) error {
 	unwritable := func(err error) error {

@@ -21,7 +21,7 @@ import (
 
 type initialised struct {
 	propose.Proposal
-	Path    string `json:"path"`
+	File    string `json:"file"`
 	Written bool   `json:"written"`
 	Config  string `json:"config"`
 	// Installed lists the agent CLIs on PATH.
@@ -30,8 +30,8 @@ type initialised struct {
 
 func (a *app) initCommand() *cobra.Command {
 	var (
-		folder      string
-		force, only bool
+		folder        string
+		replace, only bool
 	)
 	cmd := command("init", "Write "+config.Path+" for a repository", func(cmd *cobra.Command, _ []string) error {
 		root, err := workspace.WorkingTree(cmd.Context(), folder)
@@ -40,11 +40,11 @@ func (a *app) initCommand() *cobra.Command {
 		}
 		proposal := propose.For(catalog.Dir(root))
 		done := initialised{
-			Proposal: proposal, Path: filepath.Join(root, config.Path), Written: !only,
+			Proposal: proposal, File: filepath.Join(root, config.Path), Written: !only,
 			Config: proposal.Text(), Installed: perform.Installed(os.Environ()),
 		}
 		if done.Written {
-			if err := writeConfig(root, done.Config, force); err != nil {
+			if err := writeConfig(root, done.Config, replace); err != nil {
 				return err
 			}
 		}
@@ -60,13 +60,13 @@ func (a *app) initCommand() *cobra.Command {
 		return err
 	})
 	cmd.Flags().StringVar(&folder, "repo", ".", "the repository's `folder`")
-	cmd.Flags().BoolVar(&force, "force", false, "replace the file if there is one")
+	cmd.Flags().BoolVar(&replace, "replace", false, "replace the file if there is one")
 	cmd.Flags().BoolVar(&only, "print", false, "print the file, and write nothing")
 	return cmd
 }
 
 // writeConfig follows no link out of the repository, which may be a stranger's.
-func writeConfig(repository, text string, force bool) error {
+func writeConfig(repository, text string, replace bool) error {
 	unwritable := func(err error) error {
 		return domain.Refuse(domain.Invalid, "%s cannot be written: %v.", filepath.Join(repository, config.Path), err).
 			Then("Make %s a folder that you can write, or use --print.", path.Dir(config.Path))
@@ -76,9 +76,9 @@ func writeConfig(repository, text string, force bool) error {
 		return unwritable(err)
 	}
 	defer root.Close()
-	if _, err := root.Lstat(config.Path); err == nil && !force {
+	if _, err := root.Lstat(config.Path); err == nil && !replace {
 		return domain.Refuse(domain.Conflict, "%s exists.", filepath.Join(repository, config.Path)).
-			Then("Use --print to see the proposal, or --force to replace the file.")
+			Then("Use --print to see the proposal, or --replace to write it over the file.")
 	}
 	if err := root.Mkdir(path.Dir(config.Path), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return unwritable(err)
@@ -111,7 +111,7 @@ func (a *app) sayInitialised(done initialised) {
 		a.say("No Go, Node, Python or Rust project was recognised, so the file is only a template.")
 	}
 	if done.Written {
-		a.say("Wrote %s.", done.Path)
+		a.say("Wrote %s.", done.File)
 	}
 	for _, note := range done.Notes {
 		a.say("%s", note)

@@ -76,7 +76,7 @@ func (a *app) listProfiles(repository catalog.Dir, _ []string) error {
 	}
 	return listing(a, all, "No profiles.", []string{"NAME", "FROM", "DESCRIPTION"}, func(p catalog.Listed) []string {
 		about := strings.Join(strings.Fields(p.Description), " ")
-		if !p.Valid {
+		if !p.OK {
 			about = "BROKEN: " + p.Problem
 		}
 		return []string{p.Name, map[bool]string{true: "built in", false: "repository"}[p.BuiltIn], cmp.Or(about, "-")}

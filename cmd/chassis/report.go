@@ -179,12 +179,15 @@ func (a *app) listCommand() *cobra.Command {
 		if !slices.Contains([]state.Status{"", state.StatusRunning, state.StatusWaiting, state.StatusClosed}, state.Status(filter.Status)) {
 			return domain.Refuse(domain.Invalid, "%q is not a status.", filter.Status).Then("Use running, waiting or closed.")
 		}
+		if limit < 0 {
+			return domain.Refuse(domain.Invalid, "--limit is %d.", limit).Then("Give a number of runs, or leave it out for all.")
+		}
 		if err := a.connect(ctx); err != nil {
 			return err
 		}
 		var runs []state.Summary
 		base := a.baseURL(ctx)
-		for filter.Limit = 1000; limit <= 0 || len(runs) < limit; {
+		for filter.Limit = 1000; limit == 0 || len(runs) < limit; {
 			if limit > 0 {
 				filter.Limit = min(limit-len(runs), 1000)
 			}
@@ -199,7 +202,11 @@ func (a *app) listCommand() *cobra.Command {
 				break
 			}
 		}
-		return listing(a, runs, "No runs. Start one with chassis run PROFILE.", []string{"RUN", "PROFILE", "STARTED", "GATES", "COST", "STANDING"},
+		none := "No runs. Start one with chassis run PROFILE."
+		if filter.Status != "" || filter.Profile != "" {
+			none = "No runs match. chassis list shows them all."
+		}
+		return listing(a, runs, none, []string{"RUN", "PROFILE", "STARTED", "GATES", "COST", "STANDING"},
 			func(s state.Summary) []string {
 				gates := fmt.Sprintf("%d/%d", s.Gates.Verified, s.Gates.Total)
 				stands := strings.Join(append([]string{s.Standing()}, s.Stranded...), " ")

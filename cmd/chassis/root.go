@@ -58,7 +58,19 @@ Environment:
 	group("Databases", a.surfaceCommand())
 	group("Administer", a.nodeCommand(), a.userCommand(), a.tokenCommand(), a.pairCommand(), a.confirmationCommand(), a.repoCommand(), a.scheduleCommand(), a.channelCommand())
 	addCompletions(root, completers())
+	refuseUnknownTopics(root)
 	return root
+}
+
+// refuseUnknownTopics keeps chassis help NAME from succeeding when there is no such command.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, args []string) error {
+			_, _, err := root.Find(args)
+			return err
+		}
+	}
 }
 
 // command makes a command whose arguments are the capital words of its usage.

@@ -11,9 +11,9 @@ import (
 )
 
 func (a *app) watchdogCommand() *cobra.Command {
-	var readOnly bool
+	var dryRun bool
 	cmd := command("watchdog", "Find unanswered audits, and verified work that was never integrated", a.opened(func(cmd *cobra.Command, _ []string) error {
-		report, err := a.runner.Scan(cmd.Context(), readOnly)
+		report, err := a.runner.Scan(cmd.Context(), dryRun)
 		if err != nil {
 			return err
 		} else if a.json {
@@ -22,7 +22,7 @@ func (a *app) watchdogCommand() *cobra.Command {
 		a.printScan(report, a.baseURL(cmd.Context()))
 		return nil
 	}))
-	cmd.Flags().BoolVar(&readOnly, "read-only", false, "report, and record nothing")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "report, and record nothing")
 	cmd.AddCommand(command("dismiss FINDING", "Settle a finding for good", func(cmd *cobra.Command, args []string) error {
 		by, err := a.openAs(cmd.Context(), domain.Member)
 		if err == nil {
@@ -51,7 +51,7 @@ func (a *app) printScan(report watchdog.Report, base string) {
 		a.say("The run %s could not be read, so nothing was resolved. `chassis verify %[1]s` says why.", run)
 	}
 	a.say("%s: %d new, %d resolved.", domain.Plural(len(report.Findings), "open finding"), len(report.Added), len(report.Resolved))
-	if report.ReadOnly {
+	if report.DryRun {
 		a.say("Nothing was recorded.")
 	}
 }

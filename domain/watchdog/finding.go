@@ -95,7 +95,7 @@ func (f Finding) About() string {
 type Report struct {
 	// ScannedAt is null before the first scan.
 	ScannedAt *time.Time `json:"scanned_at"`
-	ReadOnly  bool       `json:"read_only"`
+	DryRun    bool       `json:"dry_run"`
 	// Findings lists those that are open, oldest first.
 	Findings []Finding `json:"findings"`
 	// Added and Resolved hold the ids that this scan opened and settled, or would have.

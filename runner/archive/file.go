@@ -48,7 +48,8 @@ type Step struct {
 
 // ReadFile is VerifyFile that also shows each entry to visit. An error from visit ends it.
 func ReadFile(from io.Reader, visit func(Step) error) (Verdict, error) {
-	notOurs := domain.Refuse(domain.Invalid, "That file is not a Chassis archive.").Then("chassis export RUN FILE writes one.")
+	notOurs := domain.Refuse(domain.Invalid, "That file is not a Chassis archive.").
+		Then("chassis export RUN FILE writes one. A backup is for chassis restore, and a run that has this file's name is verified from another folder.")
 	zipped, err := gzip.NewReader(from)
 	if errors.Is(err, gzip.ErrHeader) || errors.Is(err, io.EOF) {
 		return Verdict{}, notOurs

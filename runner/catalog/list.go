@@ -17,7 +17,7 @@ type Listed struct {
 	// File is empty for a built-in profile.
 	File        string `json:"file,omitempty"`
 	Description string `json:"description"`
-	Valid       bool   `json:"valid"`
+	OK          bool   `json:"ok"`
 	// Problem is the first thing wrong with one that is not valid.
 	Problem string `json:"problem,omitempty"`
 }
@@ -34,7 +34,7 @@ func List(repository Files) ([]Listed, error) {
 		if problems, ok := errors.AsType[profile.Problems](err); ok {
 			err = problems[:1]
 		}
-		if entry.Valid = err == nil; entry.Valid {
+		if entry.OK = err == nil; entry.OK {
 			entry.Description = loaded.Profile.Description
 		} else {
 			entry.Problem = domain.OneLine(err.Error())

@@ -42,6 +42,8 @@ type Options struct {
 	Hide    []string
 	// Database opens the database, and says which it is.
 	Database func(context.Context) (string, error)
+	// SwitchesOff is called if Database succeeded. It fails when something would have a run refused.
+	SwitchesOff func(context.Context) ([]string, error)
 	// Site is called after Database, also when that failed.
 	Site func(context.Context) (Site, error)
 }

@@ -36,6 +36,14 @@ func (e *examination) database(ctx context.Context) {
 	which, err := e.Database(ctx)
 	if e.passed("database", err, "Check CHASSIS_DATABASE_URL, or unset it to use the embedded Postgres.") {
 		e.ok("database", "%s answers, and its schema is current.", which)
+		e.switches(ctx)
+	}
+}
+
+func (e *examination) switches(ctx context.Context) {
+	off, err := e.SwitchesOff(ctx)
+	if e.passed("switches", err, "Run chassis doctor again.") && len(off) > 0 {
+		e.warn("switches", "A run may have to wait, because these kill switches are off: "+strings.Join(off, ", ")+".", "chassis switch on NAME turns one on.")
 	}
 }
 
