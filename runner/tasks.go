@@ -104,7 +104,7 @@ func checkRemoteTasks(c *config.Config, tasks, earlier []tasklist.Task) error {
 	for _, task := range tasks {
 		if !slices.Contains(commands, task.TestCommand()) {
 			return domain.Refuse(domain.Forbidden, "Task %s: its test_command is new to this run, and no command is accepted through the API or a page.", document.Quote(task.ID())).
-				Then("Use the test, lint or build command of %s, or an earlier task's; give acceptance criteria instead; or use the terminal.", config.Path)
+				Then("Use the test, lint or build command of %s, or an earlier task's; give acceptance criteria instead; or use the terminal of the server's machine.", config.Path)
 		}
 		if !slices.Contains(tools, task.Tool()) {
 			return domain.Refuse(domain.Forbidden, "Task %s: its tool %s is not a provider that the repository configures.", document.Quote(task.ID()), document.Quote(task.Tool())).

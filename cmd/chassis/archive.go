@@ -32,7 +32,7 @@ func (a *app) exportCommand() *cobra.Command {
 	return cmd
 }
 
-// checkHead refuses what could be no log's head. An empty one must not pass for no check, nor a cut one for tampering.
+// checkHead refuses what could be no log's head. One that was cut short must not look like tampering.
 func checkHead(head string) error {
 	if raw, err := hex.DecodeString(head); err != nil || len(raw) != sha256.Size {
 		return domain.Refuse(domain.Invalid, "--head is %q, which is not a whole hash.", domain.Clip(head, 100)).
@@ -44,7 +44,7 @@ func checkHead(head string) error {
 func (a *app) verifyCommand() *cobra.Command {
 	var head string
 	cmd := command("verify RUN|FILE", "Check a run's chain, its evidence and its replay", func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("head") {
+		if head != "" {
 			if err := checkHead(head); err != nil {
 				return err
 			}

@@ -28,11 +28,11 @@ func (r rememberedDefects) find(fingerprint string) (triage.Entry, error) {
 func (a *app) onDefects(use, short string, role domain.Role, do func(*cobra.Command, []string, rememberedDefects) error) *cobra.Command {
 	var folder string
 	cmd := command(use, short, func(cmd *cobra.Command, args []string) error {
-		repository, err := repositoryAt(cmd.Context(), folder)
+		person, err := a.openAs(cmd.Context(), role)
 		if err != nil {
 			return err
 		}
-		person, err := a.openAs(cmd.Context(), role)
+		repository, err := a.knownRepository(cmd.Context(), folder)
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (a *app) onDefects(use, short string, role domain.Role, do func(*cobra.Comm
 		}
 		return do(cmd, args, rememberedDefects{repository, person, triage.ParseEntries(values)})
 	})
-	cmd.Flags().StringVar(&folder, "repo", ".", "the repository's `folder`, or its URL if it is registered by one")
+	cmd.Flags().StringVar(&folder, "repo", ".", "the repository's `folder`, or the name or URL by which it is registered")
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chassis/domain"
 	"chassis/runner/transport"
 	"chassis/runner/workspace"
 	"chassis/storage"
@@ -55,9 +56,33 @@ func (a *app) addRepository(ctx context.Context, name, location string) error {
 
 // repositoryAt returns the name under which runs know the repository at a URL or in a folder.
 func repositoryAt(ctx context.Context, location string) (string, error) {
+	if location == "" {
+		return "", domain.Refuse(domain.Invalid, "The repository's location is empty.").Then("Give a URL or a folder.")
+	}
 	if transport.IsURL(location) {
 		return transport.ParseURL(location)
 	}
 	source, err := workspace.Inspect(ctx, location, "")
 	return source.Root, err
+}
+
+// knownRepository is repositoryAt for a folder, or else for a registered name or URL.
+func (a *app) knownRepository(ctx context.Context, given string) (string, error) {
+	location, unfound := repositoryAt(ctx, given)
+	if unfound == nil && !transport.IsURL(location) {
+		return location, nil
+	}
+	registered, err := a.db.Repositories(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, r := range registered {
+		if r.Name == given || r.Location == location {
+			return r.Location, nil
+		}
+	}
+	if unfound != nil {
+		return "", unfound
+	}
+	return "", domain.Refuse(domain.NotFound, "No repository is registered at %s.", location).Then("See chassis repo list.")
 }

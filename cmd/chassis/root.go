@@ -1,9 +1,11 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"chassis/domain"
 )
@@ -32,7 +34,7 @@ Environment:
   CHASSIS_SANDBOX         bubblewrap, landlock, or none to run unconfined
   CHASSIS_PARALLEL        how many commands and dispatches run at once on this machine
   CHASSIS_PRODUCTION_URL  the production database that migrations are compared with`,
-		SilenceUsage: true, SilenceErrors: true,
+		SilenceUsage: true, SilenceErrors: true, PersistentPreRunE: refuseEmptyFlags,
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -62,12 +64,29 @@ Environment:
 	return root
 }
 
+// mayBeEmpty names the flags whose empty value means something.
+var mayBeEmpty = []string{"note", "question", "digest-time"}
+
+// refuseEmptyFlags keeps a script's unset variable from skipping a check, or from choosing a default.
+func refuseEmptyFlags(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		list, isList := flag.Value.(pflag.SliceValue)
+		if empty := strings.TrimSpace(flag.Value.String()) == "" || isList && len(list.GetSlice()) == 0; empty && !slices.Contains(mayBeEmpty, flag.Name) {
+			err = domain.Refuse(domain.Invalid, "--%s is empty.", flag.Name).Then("Give it a value, or leave it out.")
+		}
+	})
+	return err
+}
+
 // refuseUnknownTopics keeps chassis help NAME from succeeding when there is no such command.
 func refuseUnknownTopics(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {
 		help.Args = func(_ *cobra.Command, args []string) error {
-			_, _, err := root.Find(args)
+			found, rest, err := root.Find(args)
+			if err == nil && len(rest) > 0 && found.HasSubCommands() && found != root {
+				return domain.Refuse(domain.Invalid, "%s has no subcommand %s.", found.CommandPath(), rest[0]).Then("See %s --help.", found.CommandPath())
+			}
 			return err
 		}
 	}

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
+	"io"
 	"slices"
 	"strings"
 
@@ -13,7 +10,6 @@ import (
 
 	"chassis/domain"
 	"chassis/domain/config"
-	"chassis/domain/surface"
 	"chassis/domain/surface/access"
 	"chassis/domain/surface/drift"
 	"chassis/domain/surface/finding"
@@ -34,7 +30,7 @@ Flags default to database in ` + config.Path + `, and to ` + config.ProductionVa
 func surfaceMember(use, short string, clones bool, run func(context.Context, *surfaces, []string) error) *cobra.Command {
 	s := &surfaces{}
 	cmd := command(use, short, func(cmd *cobra.Command, args []string) error {
-		if err := s.configure(cmd.Flags().Changed); err != nil {
+		if err := s.configure(); err != nil {
 			return err
 		}
 		ctx, cancel := process.WithAwakeTimeout(cmd.Context(), s.timeout)
@@ -133,13 +129,21 @@ func (a *app) surfaceLintCommand() *cobra.Command {
 }
 
 func (a *app) surfaceCaptureCommand() *cobra.Command {
-	return surfaceMember("capture FILE", "Save production's snapshot, to compare it elsewhere", false,
+	var replace bool
+	cmd := surfaceMember("capture FILE", "Save production's snapshot, to compare it elsewhere", false,
 		func(ctx context.Context, s *surfaces, args []string) error {
+			if err := checkOutput(args[0], replace); err != nil {
+				return err
+			}
 			if err := s.loadProduction(ctx); err != nil {
 				return err
 			}
-			if err := saveSnapshot(args[0], s.production); err != nil {
-				return domain.Refuse(domain.Invalid, "%s cannot be written: %v.", args[0], cmp.Or(errors.Unwrap(err), err)).Then("Name a file in a folder that you can write.")
+			err := writeWhole(args[0], func(to io.Writer) error {
+				_, err := to.Write(s.production.Encode())
+				return err
+			})
+			if err != nil {
+				return err
 			}
 			for _, gap := range finding.Gaps(s.production) {
 				a.say("Not captured: %s", gap)
@@ -148,21 +152,6 @@ func (a *app) surfaceCaptureCommand() *cobra.Command {
 			return a.result(map[string]string{"file": args[0], "digest": string(digest)},
 				"Saved the snapshot %s to %s. Compare it with chassis surface diff --production %[2]s", digest.Short(), args[0])
 		})
-}
-
-// saveSnapshot leaves an earlier file as it was unless the new one is whole.
-func saveSnapshot(name string, snapshot *surface.Snapshot) error {
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
-		return errors.New("it is not a regular file")
-	}
-	draft, err := os.CreateTemp(filepath.Dir(name), ".snapshot-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(snapshot.Encode())
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), name)
+	cmd.Flags().BoolVar(&replace, "replace", false, "replace FILE if it exists, once the new snapshot is whole")
+	return cmd
 }

@@ -43,13 +43,7 @@ func (s *surfaces) addFlags(cmd *cobra.Command, clones bool) {
 }
 
 // configure fills in what the flags leave out.
-func (s *surfaces) configure(given func(flag string) bool) (err error) {
-	// An unset variable in a script must not quietly select another database.
-	for flag, value := range map[string]string{"migrations": s.migrations, "production": s.where} {
-		if given(flag) && strings.TrimSpace(value) == "" {
-			return domain.Refuse(domain.Invalid, "--%s is empty.", flag).Then("Give it a value, or leave it out.")
-		}
-	}
+func (s *surfaces) configure() (err error) {
 	if s.root, err = configuredRoot(s.root); err != nil {
 		return err
 	}

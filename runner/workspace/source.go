@@ -81,7 +81,7 @@ func locate(ctx context.Context, dir string) (userRepo, error) {
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return userRepo{}, domain.Refuse(domain.NotFound, "There is no folder at %q that Chassis can open.", dir).
-			Then("Give the folder of a git repository with --repo.")
+			Then("Give the folder of a git repository.")
 	}
 	// Without a working tree, git answers all but the last question and then fails.
 	out, err := userGit(dir).line(ctx, "rev-parse", "--is-inside-work-tree", "--show-object-format", "--path-format=absolute", "--git-common-dir", "--show-toplevel")
