@@ -3,6 +3,7 @@ package domain
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 )
 
 // Digest is the SHA-256 of some bytes, in lower-case hex. It is the address of
@@ -13,6 +14,11 @@ type Digest string
 func DigestOf(content []byte) Digest {
 	sum := sha256.Sum256(content)
 	return Digest(hex.EncodeToString(sum[:]))
+}
+
+// Whole reports whether it has the form of a digest.
+func (d Digest) Whole() bool {
+	return len(d) == 2*sha256.Size && strings.Trim(string(d), "0123456789abcdef") == ""
 }
 
 // Short abbreviates the digest for people.

@@ -31,7 +31,7 @@ func (r *Runner) Carry(ctx context.Context, id string, until Until) (Run, error)
 	var changes <-chan struct{}
 	run, err := r.Load(ctx, id)
 	if err == nil && !until.Reached(run, r.db.Now()) && r.driverOf(id) == nil {
-		err = r.CheckReleased(ctx)
+		err = r.checkReleased(ctx)
 	}
 	owner := grace{lease: r.lease}
 	for err == nil && !until.Reached(run, r.db.Now()) {

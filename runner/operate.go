@@ -32,7 +32,7 @@ func (r *Runner) Operate(ctx context.Context, id string, c Caller) (Run, error) 
 func (r *Runner) ClaimTask(ctx context.Context, run Run, c Caller) (Run, *state.Visit, error) {
 	v := run.State.TaskFor(c.Conversation)
 	if v != nil {
-		if err := r.CheckReleased(ctx); err != nil {
+		if err := r.checkReleased(ctx); err != nil {
 			return run, nil, err
 		}
 	}

@@ -3,10 +3,12 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"chassis/domain"
 	"chassis/domain/runlog"
+	"chassis/domain/state"
 	"chassis/runner/timetable"
 )
 
@@ -20,14 +22,23 @@ const (
 // RestoreRefusal answers whatever would get a run going while a restore holds the database.
 func RestoreRefusal() error { return domain.Refuse(domain.Conflict, restoreHolds).Then(toRelease) }
 
-// CheckReleased refuses while a restore holds the database. The kill switch alone would not do: no
+// checkReleased refuses while a restore holds the database. The kill switch alone would not do: no
 // restored run has heard of it, and it still lets questions expire, and branches be pushed.
-func (r *Runner) CheckReleased(ctx context.Context) error {
+func (r *Runner) checkReleased(ctx context.Context) error {
 	held, err := r.db.HeldByRestore(ctx)
 	if held {
 		return RestoreRefusal()
 	}
 	return err
+}
+
+// SwitchesAtStart names the kill switches that a new run finds off. It refuses while a restore holds the database.
+func (r *Runner) SwitchesAtStart(ctx context.Context) ([]string, error) {
+	off, err := r.switchesOff(ctx)
+	if err == nil && slices.Contains(off, state.SwitchWork) {
+		err = r.checkReleased(ctx)
+	}
+	return off, err
 }
 
 // awaitRelease keeps a server from acting on a restored database until a person has let it.

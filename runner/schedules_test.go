@@ -199,7 +199,7 @@ func TestAScheduleIsCheckedWhenItIsMade(t *testing.T) {
 		"no profile called":      func(s *NewSchedule) { s.Run.Profile = "other" },
 		"count is required":      func(s *NewSchedule) { s.Run.Inputs = nil },
 		"not a provider":         func(s *NewSchedule) { s.Run.Provider = "codex" },
-		"spends money. Set provider in the repository's": func(s *NewSchedule) {
+		"no provider is named. Chassis never guesses one, because it spends money. Set provider in the repository's": func(s *NewSchedule) {
 			s.Run.Profile, s.Run.Inputs = "mend", map[string]profile.Given{"test": {Text: "true"}}
 		},
 	} {

@@ -165,10 +165,7 @@ func (r *Runner) create(ctx context.Context, p *Plan, node string) (run Run, cla
 	if err := r.pinBaseline(ctx, p, &start); err != nil {
 		return run, claim, err
 	}
-	off, err := r.switchesOff(ctx)
-	if err == nil && slices.Contains(off, state.SwitchWork) {
-		err = r.CheckReleased(ctx)
-	}
+	off, err := r.SwitchesAtStart(ctx)
 	if err != nil {
 		return run, claim, err
 	}

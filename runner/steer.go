@@ -88,7 +88,7 @@ func (r *Runner) Resume(ctx context.Context, id, by string) (Run, error) {
 		return run, err
 	}
 	if !run.State.Closed() {
-		if err := r.CheckReleased(ctx); err != nil {
+		if err := r.checkReleased(ctx); err != nil {
 			return run, err
 		}
 	}

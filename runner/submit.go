@@ -75,7 +75,7 @@ func (r *Runner) collect(ctx context.Context, run Run, s Submission) (v *state.V
 	}
 	if err == nil {
 		// The folder may be in use by the installation that a backup came from.
-		err = r.CheckReleased(ctx)
+		err = r.checkReleased(ctx)
 	}
 	if err == nil {
 		err = run.State.CheckSubmitter(s.Conversation, v)

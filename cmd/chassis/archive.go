@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
@@ -32,28 +30,20 @@ func (a *app) exportCommand() *cobra.Command {
 	return cmd
 }
 
-// checkHead refuses what could be no log's head. One that was cut short must not look like tampering.
-func checkHead(head string) error {
-	if raw, err := hex.DecodeString(head); err != nil || len(raw) != sha256.Size {
-		return domain.Refuse(domain.Invalid, "--head is %q, which is not a whole hash.", domain.Clip(head, 100)).
-			Then("Give all 64 characters, as the closing report printed them.")
-	}
-	return nil
-}
-
 func (a *app) verifyCommand() *cobra.Command {
 	var head string
 	cmd := command("verify RUN|FILE", "Check a run's chain, its evidence and its replay", func(cmd *cobra.Command, args []string) error {
-		if head != "" {
-			if err := checkHead(head); err != nil {
-				return err
-			}
+		// A head that was cut short must not look like tampering.
+		want := domain.Digest(strings.ToLower(head))
+		if want != "" && !want.Whole() {
+			return domain.Refuse(domain.Invalid, "--head is %q, which is not a whole hash.", domain.Clip(head, 100)).
+				Then("Give all 64 characters, as the closing report printed them.")
 		}
 		verdict, err := a.verify(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		if verdict.OK && head != "" && !strings.EqualFold(head, string(verdict.Head)) {
+		if verdict.OK && want != "" && want != verdict.Head {
 			verdict.OK, verdict.Problem = false, fmt.Sprintf("The chain holds, but its head is %s and not the one given.", verdict.Head)
 		}
 		if !verdict.OK {

@@ -11,7 +11,6 @@ import (
 	"chassis/domain"
 	"chassis/programs"
 	"chassis/runner/doctor"
-	"chassis/storage"
 )
 
 type diagnosis struct {
@@ -72,12 +71,9 @@ func (a *app) tryDatabase(ctx context.Context) (string, error) {
 	return "The embedded Postgres", a.open(ctx)
 }
 
+// switchesOff looks the runner up when it is called, since tryDatabase makes it.
 func (a *app) switchesOff(ctx context.Context) ([]string, error) {
-	if err := a.runner.CheckReleased(ctx); err != nil {
-		return nil, err
-	}
-	off, err := a.db.SwitchesOff(ctx)
-	return converted(off, func(s storage.Switch) string { return s.Name }), err
+	return a.runner.SwitchesAtStart(ctx)
 }
 
 func (a *app) sayFinding(f doctor.Finding) {

@@ -84,7 +84,7 @@ func refuseUnknownTopics(root *cobra.Command) {
 	if help, _, err := root.Find([]string{"help"}); err == nil {
 		help.Args = func(_ *cobra.Command, args []string) error {
 			found, rest, err := root.Find(args)
-			if err == nil && len(rest) > 0 && found.HasSubCommands() && found != root {
+			if err == nil && len(rest) > 0 && found.HasSubCommands() {
 				return domain.Refuse(domain.Invalid, "%s has no subcommand %s.", found.CommandPath(), rest[0]).Then("See %s --help.", found.CommandPath())
 			}
 			return err

@@ -14,7 +14,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"chassis/domain"
 	"chassis/domain/profile"
@@ -156,7 +155,7 @@ func (c *fileChecker) check() error {
 }
 
 func (c *fileChecker) checkEvidence(digest domain.Digest) error {
-	if len(digest) != sha256.Size*2 || strings.Trim(string(digest), "0123456789abcdef") != "" {
+	if !digest.Whole() {
 		return broken("The manifest lists evidence under something that is no digest.")
 	}
 	if err := c.open(evidenceFolder + string(digest)); err != nil {
